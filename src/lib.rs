@@ -7,6 +7,7 @@
 //! ```
 
 mod cli;
+mod command;
 mod facts;
 mod judge;
 mod logs;

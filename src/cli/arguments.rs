@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum};
 
 use crate::facts::assume::Assumption;
-use crate::judge::job::{CacheType, Job, Requirement, Serving, tokens};
+use crate::judge::job::{CacheType, Context, Job, Requirement, Serving, tokens};
 use crate::matrix;
 use crate::packages::Spec;
 use crate::render::report::Detail;
@@ -265,8 +265,9 @@ impl Options {
                 .collect(),
             names_programs: !self.program.is_empty(),
             names_python: self.interpreter().is_some(),
+            names_model: self.model.is_some(),
             serving: Serving {
-                context: self.context,
+                context: self.context.map(Context::Tokens).unwrap_or_default(),
                 cache_type: self.kv_cache_dtype.unwrap_or_default(),
                 ..Serving::default()
             },
@@ -312,7 +313,7 @@ fn finding_code(code: &str) -> Result<&'static str, String> {
     codes::find(code).map(|kind| kind.code)
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     const A_YEAR: f64 = 365.0 * 86_400.0;
     let text = text.trim();
     let units = [("s", 1.0), ("m", 60.0), ("min", 60.0), ("h", 3600.0)];

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::arguments::Options;
 use super::output::Document;
-use super::{exit_code, output};
+use super::{deadline, exit_code, output};
+use crate::command::Process;
 use crate::facts::Facts;
 use crate::facts::pasted::Pasted;
 use crate::judge;
@@ -30,10 +31,17 @@ pub struct Checker {
     packages: Request,
     policy: Policy,
     wait: Duration,
+    time_limit: Duration,
+    /// What the command of `run` will start the job with.
+    pub process: Option<Process>,
+    /// Wheels are read late, when the machine is known.
+    input_limit: deadline::Input,
 }
 
 impl Checker {
     pub fn new(options: &Options) -> Result<Self, BadInput> {
+        let input_limit = deadline::Input::of(options);
+        let _watchdog = input_limit.start();
         let packages = options.request(&[])?;
         Ok(Self {
             facts: options.facts()?,
@@ -41,16 +49,29 @@ impl Checker {
             packages,
             policy: options.policy(),
             wait: options.wait.unwrap_or_default(),
+            time_limit: options.time_limit(),
+            process: None,
+            input_limit,
         })
     }
 
     pub fn check(&self) -> Result<Report, BadInput> {
-        self.check_of(self.facts.of_source())
+        self.check_of(self.source())
+    }
+
+    pub fn source(&self) -> Snapshot {
+        let _watchdog = deadline::for_probing(self.time_limit);
+        match &self.process {
+            Some(process) => process.inside(|| self.facts.of_source()),
+            None => self.facts.of_source(),
+        }
     }
 
     pub fn check_of(&self, source: Snapshot) -> Result<Report, BadInput> {
-        let (machine, packages) =
-            self.facts.request_on(self.facts.completed(source), &self.packages)?;
+        let (machine, packages) = {
+            let _watchdog = self.input_limit.start();
+            self.facts.request_on(self.facts.completed(source), &self.packages)?
+        };
         let from_text = self.facts.pasted.as_ref().map(Pasted::summary);
         // A saved snapshot of a rank has no other ranks beside it.
         let rank = machine.allocation(self.job.gpus).rank.filter(|_| self.facts.are_live());

@@ -55,28 +55,15 @@ fn job_words(command: &Command, all: &ArgMatches) -> Vec<String> {
     words
 }
 
-/// An error if the variable says neither yes nor no.
-pub fn is_disabled() -> Result<bool, String> {
-    let name = groups::variable("disable");
-    let value = env::var_os(&name).unwrap_or_default();
-    is_on(unquote(&value.to_string_lossy())).map_err(|problem| format!("{name}: {problem}"))
+/// The variable that stands in for an option. Empty if it is not set.
+pub fn text(long: &str) -> String {
+    let value = env::var_os(groups::variable(long)).unwrap_or_default();
+    unquote(&value.to_string_lossy()).to_owned()
 }
 
-/// The command of `run`, if it is to start at once. Then no option or variable may stop it.
-pub fn command_if_disabled(typed: &[OsString]) -> Option<Vec<OsString>> {
-    if is_disabled() != Ok(true) {
-        return None;
-    }
-    let any_value = |option: Arg| match option.get_action().takes_values() {
-        true => option.value_parser(clap::value_parser!(OsString)),
-        false => option,
-    };
-    if let Ok(given) = Arguments::command().mut_args(any_value).try_get_matches_from(typed) {
-        return Some(given.subcommand_matches("run")?.get_many("command")?.cloned().collect());
-    }
-    // An unknown option may take a value, so only `--` shows where the command starts.
-    let (options, rest) = typed.split_at(typed.iter().position(|word| word == "--")?);
-    options.iter().any(|word| word == "run").then(|| rest[1..].to_vec())
+/// An error if the variable says neither yes nor no.
+pub fn flag(long: &str) -> Result<bool, String> {
+    is_on(&text(long)).map_err(|problem| format!("{}: {problem}", groups::variable(long)))
 }
 
 fn is_on(value: &str) -> Result<bool, String> {

@@ -107,7 +107,8 @@ fn programs(options: &Options) -> Result<Vec<Program>, BadInput> {
             Some(given.clone()).filter(|path| path.is_file()).or_else(|| which::which(given).ok());
         let path =
             path.ok_or_else(|| BadInput::in_file(given, "no such program, here or on PATH"))?;
-        programs.push(Program { path, is_named: true });
+        // The command of `run` may change the folder.
+        programs.push(Program { path: std::path::absolute(&path).unwrap_or(path), is_named: true });
     }
     let command =
         options.command_program.clone().filter(|path| programs.iter().all(|one| one.path != *path));

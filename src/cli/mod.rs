@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod deadline;
 mod environment;
 mod explain;
 mod facts;
@@ -17,25 +18,30 @@ mod warnings;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use crate::probe::worker;
+use crate::probe::{self, worker};
 use crate::report::Verdict;
 use crate::util::input::BadInput;
 use crate::util::text;
 use arguments::{Arguments, Command};
+use run::gate;
 
 const NOT_READY: u8 = 1;
 const BAD_INPUT: u8 = 2;
 
 /// Runs the program. It calls its own executable for the probes, so it must be the whole of `main`.
 pub fn main() -> ExitCode {
-    let words: Vec<OsString> = std::env::args_os().collect();
+    let mut words: Vec<OsString> = std::env::args_os().collect();
     if let [_, first, arguments @ ..] = words.as_slice()
         && first == worker::ARGUMENT
     {
         return worker::main(arguments);
     }
-    if let Some([program, arguments @ ..]) = environment::command_if_disabled(&words).as_deref() {
-        return run::start_unchecked(program, arguments);
+    probe::obey_signals_as_init();
+    if words.get(1).is_some_and(|first| first == gate::CHECKER) {
+        probe::end_with_parent();
+        words.remove(1);
+    } else if let Some(gate) = gate::Gate::of(&words) {
+        return gate.pass();
     }
     environment::parse(words).and_then(run).unwrap_or_else(|problem| {
         output::to_stderr(&format!("error: {}\n", text::printable(&problem.0)));
@@ -52,7 +58,7 @@ fn run(Arguments { command, options }: Arguments) -> Result<ExitCode, BadInput> 
     output::refuse_to_overwrite(&options, named)?;
     match command.unwrap_or(Command::Check) {
         Command::Check => return check::run(&options),
-        Command::Run { command } => return run::run(options, &command),
+        Command::Run { command } => return run::check(options, &command),
         Command::Recommend { packages } => return recommend::run(&options, &packages),
         Command::Summarize { files } => return summarize::run(&options, files),
         Command::Snapshot => snapshot::run(&options)?,

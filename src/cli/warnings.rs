@@ -25,7 +25,7 @@ pub fn all(program: &Command, given: &ArgMatches, options: &Options) -> Vec<Stri
         warnings.push("summarize does not redact: its output names the hosts".to_owned());
     }
     if command == "run" {
-        warnings.extend(environment::is_disabled().err());
+        warnings.extend(environment::flag("disable").err());
     }
     if used.contains(&"format") && options.print_json && options.output.is_none() {
         warnings.push("format does nothing without output".to_owned());

@@ -2,6 +2,7 @@
 
 mod age;
 mod checks;
+mod command;
 mod fixes;
 pub mod job;
 pub mod recommend;
@@ -27,6 +28,7 @@ pub fn run(
     recommend::fill_in_sets(&stack, &mut diagnostics.findings);
     recommend::fill_in_builds(&stack, &mut diagnostics.findings);
     fill_in_reinstalls(&stack, &mut diagnostics.findings);
+    command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.location.is_none());
     let planned_packages = job.planned.into_iter().map(|placed| placed.software).collect();

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
 use super::Matrix;
+use super::commands::CommandTable;
 use crate::snapshot::FrameworkId;
 use crate::util::input::{self, BadInput};
 use crate::util::text;
@@ -33,7 +34,8 @@ const BUILT_IN: &[(&str, &str)] = embed!(
     "onnxruntime",
     "packages",
     "releases",
-    "driver"
+    "driver",
+    "commands"
 );
 
 pub fn table_names() -> impl Iterator<Item = &'static str> {
@@ -53,11 +55,19 @@ impl Matrix {
             packages: overlays.lazy("packages")?,
             releases: overlays.lazy("releases")?,
             driver: overlays.lazy("driver")?,
+            commands: overlays.lazy("commands")?,
             frameworks: FrameworkId::ALL
                 .into_iter()
                 .map(|id| Ok((id, overlays.lazy(&id.to_string())?)))
                 .collect::<Result<_, BadInput>>()?,
         })
+    }
+}
+
+impl CommandTable {
+    /// `run` needs it before the other tables.
+    pub fn load(compat: Option<&Path>) -> Result<Self, BadInput> {
+        compat.map(Overlays::find).transpose()?.unwrap_or_default().table("commands")
     }
 }
 

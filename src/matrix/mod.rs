@@ -1,6 +1,7 @@
 //! The typed view of `compat/`.
 
 mod architectures;
+pub mod commands;
 mod cuda;
 mod cudnn;
 mod frameworks;
@@ -37,6 +38,7 @@ pub struct Matrix {
     packages: load::Lazy<packages::PackageTable>,
     releases: load::Lazy<releases::ReleaseTable>,
     driver: load::Lazy<packages::DriverTable>,
+    commands: load::Lazy<commands::CommandTable>,
     #[serde(flatten)]
     frameworks: BTreeMap<FrameworkId, load::Lazy<frameworks::FrameworkTable>>,
 }

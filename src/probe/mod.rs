@@ -21,9 +21,11 @@ mod session;
 mod software;
 mod system;
 mod toolkit;
+mod watchdog;
 pub mod worker;
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use crate::matrix::Matrix;
@@ -32,17 +34,21 @@ use crate::snapshot::{
     Snapshot, Software,
 };
 use crate::util::units::Capability;
+pub use driver::own_program;
 use frameworks::{ProbeContext, deep};
 pub use host::name as host_name;
 use loader::Loader;
-pub use process::{become_command, kill_children_on_signal};
+pub use process::{
+    become_command, end_with_parent, kill_children_on_signal, obey_signals_as_init, supervise,
+};
 use progress::Progress;
 use ptxas::PtxasRunner;
-pub use python::{CommandsPython, Interpreter};
+pub use python::Interpreter;
 use session::Session;
 pub use software::programs::Program;
 pub use software::wheel::read as read_wheel;
-pub use system::variables::set_variables;
+pub use system::variables::change_variables;
+pub use watchdog::Watchdog;
 
 /// The test kernel: `values[i] = values[i] * values[i] + i` for each `i` below `count`.
 /// Its header is one that every ptxas and driver since CUDA 9.0 accepts.
@@ -80,7 +86,9 @@ pub struct Plan {
 
 pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
     kill_children_on_signal();
-    let timeout = plan.timeout.unwrap_or_else(|| default_timeout(plan));
+    let timeout = plan.timeout.unwrap_or_else(|| {
+        default_timeout(!plan.deep.is_empty() || plan.imports_packages || plan.links)
+    });
     let session = Session::new(timeout);
     let progress = Progress::show(&session);
     let loader = Arc::new(Loader::from_environment());
@@ -182,10 +190,25 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
 
 /// Without persistence mode the driver takes up to 3 seconds to start each GPU, says NVIDIA, and
 /// may do so once for NVML and once for CUDA.
-fn default_timeout(plan: &Plan) -> Duration {
-    let base = if plan.deep.is_empty() && !plan.imports_packages && !plan.links { 30 } else { 120 };
+pub fn default_timeout(is_deep: bool) -> Duration {
+    let base = if is_deep { 120 } else { 30 };
     let further_gpus = host::started_gpus().saturating_sub(1) as u64;
     Duration::from_secs(base + 6 * further_gpus)
+}
+
+/// Gives up on `work` after `limit`, and leaves its thread behind.
+pub fn within<T: Send + 'static>(
+    limit: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
+    // A parser's depth grows with the nesting of its input.
+    const STACK_BYTES: usize = 64 << 20;
+    let (sender, result) = mpsc::channel();
+    let thread = thread::Builder::new().stack_size(STACK_BYTES);
+    thread.spawn(move || sender.send(work())).map_err(|error| error.to_string())?;
+    result
+        .recv_timeout(limit)
+        .map_err(|_| format!("reading did not end within {} s", limit.as_secs_f64()))
 }
 
 fn test_links(

@@ -12,8 +12,7 @@ pub fn page(report: &Report, is_from_file: bool) -> Page {
         finding::write(&mut page, warning);
     }
     page.gap();
-    let result = report.headline.to_lowercase();
-    let mut parts = vec![result.trim_end_matches('.').to_owned(), gpus(&report.machine)];
+    let mut parts = vec![result(report), gpus(&report.machine)];
     parts.extend(driver(&report.machine));
     let mut clauses = vec![parts.join(", ")];
     clauses.extend(report.rank.map(|_| "each rank tests its own GPU".to_owned()));
@@ -29,6 +28,14 @@ pub fn page(report: &Report, is_from_file: bool) -> Page {
     clauses.extend((!unexamined.is_empty()).then(|| format!("not checked: {unexamined}")));
     page.line(0, PLAIN, &format!("cuda-preflight: {}", clauses.join("; ")));
     page
+}
+
+/// A warning may be a fault that we could not prove, so it is never called ready.
+fn result(report: &Report) -> String {
+    match report.count(Severity::Warn) {
+        0 => report.headline.to_lowercase().trim_end_matches('.').to_owned(),
+        count => format!("starting in spite of {}", text::count(count, "warning")),
+    }
 }
 
 fn gpus(machine: &Snapshot) -> String {

@@ -1,30 +1,10 @@
 //! A problem as a check states it: data, with nothing dropped and nothing rendered.
 
-use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::{Deserialize, Serialize};
-
 use super::symptoms::{Slot, Symptom};
-use super::{CheckId, Fix, Kind, Scope};
-use crate::matrix::Unverified;
+use super::{Certainty, CheckId, Fix, JobNeed, Kind, Scope, Severity};
 use crate::snapshot::FrameworkId;
-
-/// How much a finding matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Note,
-    Warn,
-    Fail,
-}
-
-impl fmt::Display for Severity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 /// Lets one finding point at another, however either is changed afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,8 +25,11 @@ pub(super) enum Typical {
 pub struct Finding {
     pub(super) id: FindingId,
     pub kind: &'static Kind,
-    pub severity: Severity,
-    pub(super) scope: Scope,
+    /// What the fault does to a job, if it is real and the job needs its subject.
+    pub harm: Severity,
+    pub certainty: Certainty,
+    need: JobNeed,
+    pub scope: Scope,
     check: Option<CheckId>,
     /// The check that also saw it, and reports it when its own check is skipped.
     pub(super) also_seen_by: Option<CheckId>,
@@ -75,12 +58,14 @@ pub struct Finding {
 }
 
 impl Kind {
-    pub fn finding(&'static self, severity: Severity, headline: impl Into<String>) -> Finding {
+    pub fn finding(&'static self, harm: Severity, headline: impl Into<String>) -> Finding {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Finding {
             id: FindingId(NEXT_ID.fetch_add(1, Ordering::Relaxed)),
             kind: self,
-            severity,
+            harm,
+            certainty: Certainty::Certain,
+            need: JobNeed::Yes,
             scope: self.scope,
             check: self.check,
             also_seen_by: None,
@@ -122,17 +107,39 @@ impl Finding {
         self.subject.as_deref() == Some(subject)
     }
 
+    pub fn severity(&self) -> Severity {
+        Severity::of(self.harm, &self.certainty, self.need)
+    }
+
     pub fn is_failure(&self) -> bool {
-        self.severity == Severity::Fail
+        self.severity() == Severity::Fail
+    }
+
+    /// The package, framework or program that it is about.
+    pub fn subject(&self) -> Option<String> {
+        self.subject.clone().or(self.framework.map(|id| id.to_string()))
+    }
+
+    /// The details, and then why it is no failure.
+    pub(super) fn all_details(&self) -> Vec<String> {
+        let mut details = self.details.clone();
+        match (&self.certainty, self.need) {
+            (Certainty::Uncertain(reason), _) => details.push(reason.clone()),
+            (_, JobNeed::OnlyIf(condition)) if self.harm == Severity::Fail => {
+                details.extend(condition.remark(self.subject().as_deref()));
+            }
+            _ => {}
+        }
+        details
     }
 
     /// The headline and the details as one line.
     pub fn message(&self) -> String {
         let mut message = self.headline.clone();
-        for detail in &self.details {
+        for detail in self.all_details() {
             // A detail that ends in a path has no full stop of its own.
             message.push_str(if message.ends_with('.') { " " } else { ". " });
-            message.push_str(detail);
+            message.push_str(&detail);
         }
         message
     }
@@ -221,22 +228,26 @@ impl Finding {
         Self { needs_gpus: true, ..self }
     }
 
+    pub fn lacks_gpus_because_of(&self, cause: &Self) -> bool {
+        self.needs_gpus && cause.explains_missing_gpus && cause.harm == Severity::Fail
+    }
+
     pub fn temporary(self) -> Self {
         Self { is_temporary: true, ..self }
     }
 
-    pub fn at_most(self, severity: Severity) -> Self {
-        Self { severity: self.severity.min(severity), ..self }
+    /// The fault is no more certain than this, on which it rests.
+    pub fn rests_on(self, evidence: impl Into<Certainty>) -> Self {
+        Self { certainty: self.certainty.and(evidence.into()), ..self }
     }
 
-    /// A row that is only believed cannot fail a machine.
-    pub fn cap_if_unverified(self, row: Unverified) -> Self {
-        const CAVEAT: &str =
-            "This comes from a row of the compatibility table that is not verified.";
-        if !row.0 || self.details.iter().any(|detail| detail == CAVEAT) {
-            return self;
-        }
-        self.at_most(Severity::Warn).detail(CAVEAT)
+    pub fn uncertain(self, reason: impl Into<String>) -> Self {
+        self.rests_on(Certainty::uncertain(reason))
+    }
+
+    /// A package's fault on one GPU has two needs, and the job must have both.
+    pub fn needed(self, need: JobNeed) -> Self {
+        Self { need: self.need.min(need), ..self }
     }
 }
 

@@ -9,6 +9,7 @@ mod kind;
 mod model;
 mod policy;
 mod reported;
+mod severity;
 pub mod symptoms;
 mod table;
 mod text_facts;
@@ -19,12 +20,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::snapshot::{Framework, FrameworkId, Rank, Snapshot, Software};
 pub use diagnostics::Diagnostics;
-pub use finding::{Finding, Severity, in_order};
+pub use finding::{Finding, in_order};
 pub use fix::{Deferred, Fix, PackageManager, ReportedFix, Step};
 pub use kind::{Examined, GeneralFix, Kind, RuledOut, Scope};
 pub use model::{MemoryBar, MemoryPart, MemoryUse, ModelFigures};
 pub use policy::Policy;
 pub use reported::ReportedFinding;
+pub use severity::{Certainty, Condition, JobNeed, Severity};
 pub use text_facts::TextFacts;
 
 /// The result of checking one machine.

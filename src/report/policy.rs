@@ -117,8 +117,7 @@ fn hides(cause: &Finding, finding: &Finding) -> bool {
     if finding.is_failure() && !cause.is_failure() {
         return false;
     }
-    finding.hidden_by.contains(&cause.id)
-        || (finding.needs_gpus && cause.explains_missing_gpus && cause.is_failure())
+    finding.hidden_by.contains(&cause.id) || finding.lacks_gpus_because_of(cause)
 }
 
 /// The most severe first.

@@ -53,18 +53,18 @@ impl ReportedFinding {
         let symptoms = symptoms(finding, machine);
         let fixes = cluster::within_reach(&finding.fixes, finding.scope, machine);
         let mut fix: Vec<_> = fixes.iter().map(|fix| fix.render(machine)).collect();
-        if fix.is_empty() && finding.severity > Severity::Note {
+        if fix.is_empty() && finding.severity() > Severity::Note {
             fix.push(finding.kind.fix.to_fix().render(machine));
         }
         Self {
             code: finding.kind.code,
-            severity: finding.severity,
+            severity: finding.severity(),
             check: finding.check(),
             scope: finding.scope,
-            subject: finding.subject.clone().or(finding.framework.map(|id| id.to_string())),
+            subject: finding.subject(),
             message: finding.message(),
             headline: finding.headline.clone(),
-            details: finding.details.clone(),
+            details: finding.all_details(),
             typical_error: typical_error(finding, machine),
             symptoms: symptoms.iter().map(|symptom| symptom.fragment).collect(),
             fix,

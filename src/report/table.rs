@@ -49,7 +49,7 @@ fn check(id: CheckId, rows: &[Row], decided: &[(Finding, Decision)]) -> Check {
 fn settle(row: &Row, decided: &[(Finding, Decision)]) -> (Status, String) {
     let problems = || decided.iter().filter(|(finding, _)| is_problem_of(row, finding));
     let counted = problems().filter(|(_, decision)| *decision == Decision::Counts);
-    match counted.map(|(finding, _)| finding.severity).max() {
+    match counted.map(|(finding, _)| finding.severity()).max() {
         Some(Severity::Fail) => return (Status::Fail, row.summary.clone()),
         Some(Severity::Warn) => return (Status::Warn, row.summary.clone()),
         Some(Severity::Note) | None => {}
@@ -72,5 +72,5 @@ fn is_problem_of(row: &Row, finding: &Finding) -> bool {
     let on_check =
         finding.check() == row.check || finding.framework.map(CheckId::from) == Some(row.check);
     let on_gpu = row.gpu.is_none_or(|gpu| finding.gpus.is_empty() || finding.gpus.contains(&gpu));
-    finding.severity > Severity::Note && on_check && on_gpu
+    finding.severity() > Severity::Note && on_check && on_gpu
 }

@@ -23,14 +23,21 @@ impl FromStr for GpuCount {
     }
 }
 
+/// Whether other machines or processes may have some of the GPUs that a count stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Sharing {
+    #[default]
+    None,
+    Possible,
+}
+
 /// What the command line says of the job's GPUs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GpuRequest {
     pub count: Option<GpuCount>,
     /// What gave the count, unless it is `--gpus`.
     pub source: Option<&'static str>,
-    /// Whether the job may do with fewer here, as when some are on other machines.
-    pub is_loose: bool,
+    pub sharing: Sharing,
     /// Whether the command starts a process for each GPU by itself.
     pub starts_ranks: bool,
 }
@@ -48,7 +55,7 @@ pub struct Allocation {
     pub count: Option<GpuCount>,
     /// The option or the variable that gave the count, unless it is `--gpus`.
     pub source: Option<&'static str>,
-    pub is_loose: bool,
+    pub sharing: Sharing,
     pub rank: Option<Rank>,
 }
 
@@ -66,11 +73,11 @@ type Variables = BTreeMap<String, String>;
 impl Allocation {
     pub fn new(asked: GpuRequest, variables: &Variables) -> Self {
         let stated = stated_count(variables).filter(|_| asked.count.is_none());
-        let GpuRequest { count, source, is_loose, .. } = stated.unwrap_or(asked);
+        let GpuRequest { count, source, sharing, .. } = stated.unwrap_or(asked);
         // A launcher is no rank. But `--gpus` counts the GPUs of all tasks, if there are several.
         let is_launcher =
             |rank: &Rank| asked.starts_ranks && (asked.source.is_some() || rank.count.is_none());
-        Self { count, source, is_loose, rank: rank(variables).filter(|rank| !is_launcher(rank)) }
+        Self { count, source, sharing, rank: rank(variables).filter(|rank| !is_launcher(rank)) }
     }
 
     /// The job's GPUs that no rank is known to test. The first rank reads their health.
@@ -174,7 +181,7 @@ fn slurm_binds(variables: &Variables) -> bool {
 
 fn stated_count(variables: &Variables) -> Option<GpuRequest> {
     let masked = mask(variables).map(|mask| mask.len());
-    let (count, name, is_loose) = match number(variables, "LOCAL_WORLD_SIZE") {
+    let (count, name, may_share) = match number(variables, "LOCAL_WORLD_SIZE") {
         // A wrapper may give each rank several GPUs.
         Some(count @ 2..) => (count, "LOCAL_WORLD_SIZE", masked > Some(1)),
         // A job may give each of its programs only some of its GPUs.
@@ -184,7 +191,8 @@ fn stated_count(variables: &Variables) -> Option<GpuRequest> {
         }
     };
     let request = GpuRequest::of(GpuCount::First(NonZeroUsize::new(count)?));
-    Some(GpuRequest { source: Some(name), is_loose, ..request })
+    let sharing = if may_share { Sharing::Possible } else { Sharing::None };
+    Some(GpuRequest { source: Some(name), sharing, ..request })
 }
 
 #[cfg(test)]

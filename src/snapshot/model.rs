@@ -22,6 +22,8 @@ pub struct Model {
     /// Attention heads, which tensor parallelism shares out.
     pub heads: Option<u64>,
     pub max_context: Option<u64>,
+    /// Whether its files also give a shorter limit, which an engine may take.
+    pub has_several_limits: bool,
     /// The layers whose cache grows with the context. None for an architecture that we do not know.
     pub cache: Option<Vec<Attention>>,
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// A module imports only those before it.
 const ORDER: &str = "util snapshot matrix report packages probe facts judge/job judge/stack judge/age \
-                     judge/fixes judge/checks judge/recommend judge logs summary render cli testing";
+                     judge/fixes judge/checks judge/recommend judge command logs summary render cli testing";
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

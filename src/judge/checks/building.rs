@@ -8,7 +8,7 @@ mod trial;
 
 use crate::judge::fixes::nvcc as fix;
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Diagnostics, Finding, Severity, Status, codes, in_order};
+use crate::report::{CheckId, Condition, Diagnostics, Finding, JobNeed, Status, codes, in_order};
 use crate::snapshot::{Fact, Nvcc};
 use crate::util::units::Version;
 
@@ -21,10 +21,11 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         return;
     };
     let release = nvcc.host_compiler.as_ref().and_then(|compiler| compiler.release.known());
-    let most = if release.is_some() { Severity::Warn } else { Severity::Note };
+    let need = if release.is_some() { JobNeed::OnlyIf(Condition::Compiles) } else { JobNeed::No };
     let problem = host::problem(stack, nvcc).map(|finding| {
         finding
-            .at_most(stack.system_toolkit_severity().min(most))
+            .needed(need)
+            .needed(stack.need_of_toolkit())
             .detail("You cannot compile CUDA code. Programs that are already compiled work.")
             .about_shared_file(&nvcc.path)
             .under(CheckId::Build)
@@ -57,7 +58,9 @@ pub fn problems_for(
         Fact::Failed(_) | Fact::Skipped => Vec::new(),
     };
     let for_package = |finding: Finding| {
-        finding.at_most(Severity::Warn).detail(format!("{who} compiles CUDA code with nvcc."))
+        finding
+            .needed(JobNeed::OnlyIf(Condition::UsesThatPart))
+            .detail(format!("{who} compiles CUDA code with nvcc."))
     };
     in_order(findings.into_iter().map(for_package))
 }
@@ -72,7 +75,10 @@ pub fn problems_to_install(stack: &Stack, who: &str, oldest: Option<&Version>) -
                 host::problem(stack, &nvcc).map(|one| one.about_shared_file(&nvcc.path)),
             ];
             let too_old = oldest.and_then(|oldest| release::older_than(stack, &nvcc, who, oldest));
-            let rest = if_compiled.into_iter().flatten().map(|one| one.at_most(Severity::Warn));
+            let rest = if_compiled
+                .into_iter()
+                .flatten()
+                .map(|one| one.needed(JobNeed::OnlyIf(Condition::UsesThatPart)));
             too_old.into_iter().chain(rest).collect()
         }
         Fact::Absent => vec![missing(stack, oldest)],

@@ -23,17 +23,18 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         return diagnostics.row(CheckId::Cudnn, status, summary);
     };
     // With no framework to need it, a faulty cuDNN blocks nothing.
-    let severity = stack.system_toolkit_severity().min(Severity::Warn);
+    let need = stack.need_of_toolkit();
     match &cudnn.version {
         Fact::Known(version) => {
             diagnostics.row(CheckId::Cudnn, Status::Pass, format!("{version}, {}", cudnn.origin));
-            diagnostics.extend(problems(stack, cudnn, version, severity));
+            diagnostics
+                .extend(problems(stack, cudnn, version).into_iter().map(|one| one.needed(need)));
             diagnostics.extend(newer_than_table(stack, version));
         }
         Fact::Failed(failure) => {
             diagnostics.row(CheckId::Cudnn, Status::Unknown, format!("cannot read {}", cudnn.path));
             let finding =
-                codes::CUDNN_MISSING.finding(severity, "cuDNN is damaged.").without_symptoms();
+                codes::CUDNN_MISSING.warn("cuDNN is damaged.").needed(need).without_symptoms();
             let reinstall = fix::install(stack, Some(cudnn), |_| true);
             diagnostics.add(finding.detail(format!("Error: {failure}")).fix(reinstall));
         }
@@ -61,16 +62,16 @@ fn rows_of_frameworks(stack: &Stack) -> Vec<(Status, String)> {
     rows
 }
 
-fn problems(stack: &Stack, cudnn: &Cudnn, version: &Version, severity: Severity) -> Vec<Finding> {
+fn problems(stack: &Stack, cudnn: &Cudnn, version: &Version) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if let Some(finding) = dropped_gpu(stack, version, severity) {
+    if let Some(finding) = dropped_gpu(stack, version, Severity::Warn) {
         let older = fix::install(stack, Some(cudnn), |other| other.major() <= version.major());
         findings.push(finding.fix(older));
     }
     if cudnn.lacks_zlib {
-        findings.push(without_zlib(stack, &format!("cuDNN {version}"), severity));
+        findings.push(without_zlib(stack, &format!("cuDNN {version}"), Severity::Warn));
     }
-    findings.extend(for_another_cuda(stack, cudnn, version, severity));
+    findings.extend(for_another_cuda(stack, cudnn, version));
     findings.extend(older_than_gpu(stack, version));
     in_order(findings.into_iter().map(|finding| finding.detail(format!("cuDNN: {}", cudnn.path))))
 }
@@ -107,23 +108,19 @@ pub fn dropped_gpu(stack: &Stack, version: &Version, severity: Severity) -> Opti
     let headline = format!("cuDNN {version} no longer supports {}.", gpus.models());
     Some(
         codes::CUDNN_DROPPED_GPU
-            .finding(gpus.cap(severity), headline)
+            .finding(severity, headline)
+            .needed(gpus.need())
             .detail(format!(
                 "It needs compute capability {} or higher. {}",
                 row.oldest_gpu,
                 gpus.yours()
             ))
             .on_gpus(gpus.indices())
-            .cap_if_unverified(row.unverified),
+            .rests_on(row.unverified),
     )
 }
 
-fn for_another_cuda(
-    stack: &Stack,
-    cudnn: &Cudnn,
-    version: &Version,
-    severity: Severity,
-) -> Option<Finding> {
+fn for_another_cuda(stack: &Stack, cudnn: &Cudnn, version: &Version) -> Option<Finding> {
     if stack.matrix.cudnn.is_newer_than_known(version) {
         return None;
     }
@@ -131,10 +128,10 @@ fn for_another_cuda(
     let built_for = cudnn.cuda_major.map_or(row.cuda.clone(), |major| vec![major]);
     let headline = format!("cuDNN {version} is built for CUDA {}.", text::join(&built_for, " or "));
     let finding = codes::CUDNN_MISMATCH
-        .finding(severity, headline)
+        .warn(headline)
         .detail(why_no_such_cuda(stack, cudnn, &built_for)?)
         .typical(NO_CUDNN_HANDLE)
-        .cap_if_unverified(row.unverified);
+        .rests_on(row.unverified);
     // The toolkit must go anyway, and the next one may suit this cuDNN.
     let next = fix::future_toolkit(stack).filter(|next| Some(*next) != stack.toolkit_version());
     let fix = match next {

@@ -5,7 +5,7 @@ use super::{gpu, refusals, vram};
 use crate::judge::fixes::driver as fix;
 use crate::judge::stack::{GpuSet, Stack, VisibleGpu};
 use crate::report::symptoms::NO_JIT_LIBRARY;
-use crate::report::{CheckId, Diagnostics, Finding, Fix, Scope, Severity, Status, Step, codes};
+use crate::report::{CheckId, Diagnostics, Finding, Fix, Scope, Status, Step, codes};
 use crate::snapshot::{Cause, Failure, Outcome};
 use crate::util::text;
 
@@ -82,7 +82,7 @@ fn finding(stack: &Stack, failure: &Failure, gpus: &GpuSet) -> Finding {
     let error = format!("Error: {}", describe(failure));
     let failed = || {
         let headline = format!("A small test kernel did not run on {on}.");
-        codes::JIT_FAILED.finding(gpus.cap(Severity::Fail), headline)
+        codes::JIT_FAILED.fail(headline).needed(gpus.need())
     };
     match failure.cause {
         Cause::Code(errors::JIT_COMPILATION_DISABLED) => codes::JIT_FAILED

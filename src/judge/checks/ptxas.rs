@@ -41,7 +41,6 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
 
 /// The problems of the ptxas that this shell runs.
 fn system_problems(stack: &Stack, ptxas: &Ptxas, earlier: &[Finding]) -> Vec<Finding> {
-    let severity = stack.system_toolkit_severity();
     let major = ptxas.version.known().or(stack.toolkit_version()).map(Version::major);
     let complete = |mut finding: Finding| {
         let stack = &toolkit_fix::for_finding(stack, &finding);
@@ -56,9 +55,9 @@ fn system_problems(stack: &Stack, ptxas: &Ptxas, earlier: &[Finding]) -> Vec<Fin
         if !stack.frameworks.is_empty() {
             finding = finding.detail("Your frameworks do not use this ptxas.");
         }
-        finding.or_advise(&without_wheel(stack))
+        finding.or_advise(&without_wheel(stack)).needed(stack.need_of_toolkit())
     };
-    problems(stack, ptxas, severity, severity).into_iter().map(complete).collect()
+    problems(stack, ptxas, Severity::Fail, Severity::Fail).into_iter().map(complete).collect()
 }
 
 fn is_too_new_toolkit(finding: &Finding) -> bool {
@@ -162,14 +161,15 @@ fn too_old(stack: &Stack, ptxas: &Ptxas, severity: Severity) -> Option<Finding> 
     let needs = refused.nearest_release.map(|first| format!(" You need {first} or newer."));
     Some(
         codes::PTXAS_TOO_OLD
-            .finding(gpus.cap(severity), headline)
+            .finding(severity, headline)
+            .needed(gpus.need())
             .detail(format!(
                 "It cannot compile for {}.{}",
                 gpus.architectures(),
                 needs.unwrap_or_default()
             ))
             .on_gpus(gpus.indices())
-            .cap_if_unverified(refused.unverified),
+            .rests_on(refused.unverified),
     )
 }
 
@@ -188,7 +188,8 @@ fn missing_from_toolkit(stack: &Stack) -> Option<Finding> {
     }
     Some(
         codes::PTXAS_MISSING
-            .finding(stack.system_toolkit_severity(), "The CUDA toolkit has nvcc, but no ptxas.")
+            .fail("The CUDA toolkit has nvcc, but no ptxas.")
+            .needed(stack.need_of_toolkit())
             .detail("nvcc cannot compile CUDA code without it.")
             .detail(place)
             .typical(PTXAS_NOT_FOUND)

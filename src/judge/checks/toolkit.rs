@@ -48,14 +48,15 @@ fn place(toolkit: &Toolkit) -> String {
 }
 
 fn version_problems(stack: &Stack, toolkit: &Toolkit, cuda: &Version) -> Vec<Finding> {
-    let (label, severity) = (format!("CUDA {cuda}"), stack.system_toolkit_severity());
+    let label = format!("CUDA {cuda}");
     let too_new = [
-        dropped_gpu(stack, &label, cuda, trials(stack, toolkit, cuda), severity),
-        driver::too_old_for(stack, &label, cuda, severity),
+        dropped_gpu(stack, &label, cuda, trials(stack, toolkit, cuda), Severity::Fail),
+        driver::too_old_for(stack, &label, cuda, Severity::Fail),
     ];
     let mut findings = Vec::new();
     for finding in too_new.into_iter().flatten() {
-        let finding = finding.detail(place(toolkit)).under(CheckId::Toolkit);
+        let finding =
+            finding.detail(place(toolkit)).needed(stack.need_of_toolkit()).under(CheckId::Toolkit);
         findings.push(with_another_toolkit(stack, finding));
     }
     findings.extend(newer_than_driver(stack, toolkit));
@@ -103,10 +104,11 @@ pub fn dropped_gpu(
         .map(|last| format!("The last CUDA version for {} is {last}.", gpus.architectures()));
     Some(
         codes::TOOLKIT_DROPPED_GPU
-            .finding(gpus.cap(severity), format!("{label} no longer supports {}.", gpus.models()))
+            .finding(severity, format!("{label} no longer supports {}.", gpus.models()))
+            .needed(gpus.need())
             .details(last)
             .on_gpus(gpus.indices())
-            .cap_if_unverified(refused.unverified),
+            .rests_on(refused.unverified),
     )
 }
 
@@ -117,10 +119,10 @@ fn newer_than_driver(stack: &Stack, toolkit: &Toolkit) -> Option<Finding> {
     }
     let needed = stack.matrix.cuda.paired_driver(cuda, stack.machine.host.os);
     let target = stack.oldest_gpu().map_or("native".to_owned(), Capability::sm);
-    let severity = stack.system_toolkit_severity().min(Severity::Warn);
     Some(
         codes::TOOLKIT_NEWER_THAN_DRIVER
-            .finding(severity, format!("CUDA {cuda} is newer than the driver."))
+            .warn(format!("CUDA {cuda} is newer than the driver."))
+            .needed(stack.need_of_toolkit())
             .detail(stack.your_driver())
             .detail(
                 "Programs that you compile will run only if they are built for exactly your GPU.",
@@ -150,13 +152,14 @@ fn nvcc_too_old(stack: &Stack) -> Option<Finding> {
     let refused = stack.not_yet_supported(Some(cuda), trials(stack, toolkit, cuda))?;
     let headline = format!("nvcc {cuda} is too old for {}.", refused.gpus.models());
     let finding = codes::NVCC_TOO_OLD
-        .finding(stack.system_toolkit_severity().min(Severity::Warn), headline)
+        .warn(headline)
+        .needed(stack.need_of_toolkit())
         .detail(
             "You cannot compile CUDA code for this GPU. Programs that are already compiled work.",
         )
         .detail(place(toolkit))
         .on_gpus(refused.gpus.indices())
-        .cap_if_unverified(refused.unverified);
+        .rests_on(refused.unverified);
     Some(with_another_toolkit(stack, finding))
 }
 
@@ -172,10 +175,9 @@ fn without_libdevice(stack: &Stack, toolkit: &Toolkit) -> Option<Finding> {
     if toolkit.nvcc.is_none() || toolkit.libdevice.is_some() {
         return None;
     }
-    let severity = stack.system_toolkit_severity().min(Severity::Warn);
     Some(
         codes::LIBDEVICE_MISSING
-            .finding(severity, "The CUDA toolkit is incomplete.")
+            .warn("The CUDA toolkit is incomplete.").needed(stack.need_of_toolkit())
             .detail("It has no nvvm/libdevice/libdevice.10.bc, which compilers need for math functions.")
             .detail(place(toolkit))
             .fix(fix::reinstall(stack, toolkit)),

@@ -3,7 +3,7 @@
 use super::cuda_errors::{UNKNOWN, ended_process};
 use crate::judge::fixes::limits;
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Diagnostics, Finding, Fix, Severity, Status, Step, codes};
+use crate::report::{CheckId, Diagnostics, Finding, Fix, JobNeed, Status, Step, codes};
 use crate::snapshot::{Cause, Fact, Failure, Outcome, Ptxas, Snapshot};
 use crate::util::text;
 
@@ -118,7 +118,7 @@ fn health(stack: &Stack) -> Option<Finding> {
         .under(CheckId::Gpu)
         .fix(Fix::new("See whether NVIDIA's own tool can read it.", [Step::run("nvidia-smi -q")]));
     // A hang or a crash has a finding of its own.
-    Some(if is_unknown { finding } else { finding.at_most(Severity::Note) })
+    Some(if is_unknown { finding } else { finding.needed(JobNeed::No) })
 }
 
 /// A saved snapshot may have been taken for a job with fewer GPUs.

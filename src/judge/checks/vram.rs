@@ -3,7 +3,7 @@
 use super::cuda_errors::OUT_OF_MEMORY;
 use crate::judge::fixes::{gpus as fix, processes};
 use crate::judge::stack::{Stack, VisibleGpu};
-use crate::report::{CheckId, Diagnostics, Finding, Fix, Scope, Severity, Status, Step};
+use crate::report::{CheckId, Diagnostics, Finding, Fix, Scope, Status, Step};
 use crate::report::{codes, in_order, symptoms};
 use crate::snapshot::{FactKey, Gpu, Kernel, Os, Process};
 use crate::util::text;
@@ -46,11 +46,8 @@ fn needed(stack: &Stack) -> Option<Size> {
     stack.job.min_vram.filter(|needed| needed.0 > 0)
 }
 
-/// Nothing says for certain that the job keeps off the other GPUs that it sees.
 fn for_gpu(stack: &Stack, gpu: &VisibleGpu, finding: Finding) -> Finding {
-    let remark = format!("The job is taken to use only the first {}.", gpus_in_words(stack));
-    let finding = finding.details((!gpu.used && needed(stack).is_some()).then_some(remark));
-    as_sold(stack, gpu, finding).at_most(gpu.cap(Severity::Fail)).on_gpus([gpu.index])
+    as_sold(stack, gpu, finding).needed(gpu.need()).on_gpus([gpu.index])
 }
 
 fn as_sold(stack: &Stack, gpu: &VisibleGpu, finding: Finding) -> Finding {
@@ -66,20 +63,13 @@ fn as_sold(stack: &Stack, gpu: &VisibleGpu, finding: Finding) -> Finding {
         .fixes_first([Fix::advice(fix)])
 }
 
-fn gpus_in_words(stack: &Stack) -> String {
-    match stack.gpus.iter().filter(|gpu| gpu.used).count() {
-        1 => "GPU".to_owned(),
-        count => text::count(count, "GPU"),
-    }
-}
-
 fn too_full(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
     let (facts, label, needed) = (gpu.facts, gpu.label(), needed(stack));
     let shortfall = wanted_free(facts, needed).minus(facts.free_bytes.unwrap_or_default());
     let in_use = |finding: Finding| with_users(stack, facts, shortfall, finding);
     if ran_out(facts) {
         let finding = codes::VRAM_LOW
-            .finding(gpu.cap(Severity::Fail), format!("{label} is too full to start any job."))
+            .fail(format!("{label} is too full to start any job."))
             .detail(format!("Memory: {}.", free_of_total(facts)))
             .typical(symptoms::OUT_OF_MEMORY)
             .with_scope(Scope::Machine)

@@ -1,5 +1,6 @@
 //! What the user says that the job needs.
 
+mod command;
 mod requirement;
 mod serving;
 
@@ -8,8 +9,9 @@ use crate::packages::{PackageSpecs, Placed, Planner};
 use crate::report::CheckId;
 use crate::snapshot::{Framework, FrameworkId, GpuRequest, Snapshot};
 use crate::util::units::Size;
+pub use command::{Command, Installer};
 pub use requirement::{Feature, Requirement, Subject};
-pub use serving::{CacheType, Engine, Serving, tokens};
+pub use serving::{CacheType, Context, Engine, Serving, tokens};
 
 /// The options that describe the job.
 #[derive(Clone, Debug, Default)]
@@ -23,18 +25,12 @@ pub struct Job {
     pub planned: Vec<Placed>,
     /// The frameworks that `--for` names, and which must therefore use the GPU.
     pub gpu_frameworks: Vec<FrameworkId>,
-    /// What the command of `run` is: a package's script, or a module after `-m`.
-    pub script: Option<String>,
-    pub module: Option<String>,
-    /// Whether `--program` was given.
+    /// The command of `run`.
+    pub command: Option<Command>,
+    /// Whether `--program`, `--python` and `--model` were given.
     pub names_programs: bool,
-    /// Whether the command of `run` may find its libraries in a way that we do not see.
-    pub may_change_libraries: bool,
     pub names_python: bool,
-    /// Whether this is `run`, whose command may never use the system's toolkit.
-    pub runs_command: bool,
-    /// Whether that command may never use the Python that was checked.
-    pub may_not_use_python: bool,
+    pub names_model: bool,
     pub serving: Serving,
     pub deep: bool,
     /// Whether the job compiles CUDA code.

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::report::Certainty;
+
 /// `--context`, `--kv-cache-dtype`, and what the command of `run` says.
 #[derive(Clone, Debug, Default)]
 pub struct Serving {
-    pub context: Option<u64>,
+    pub context: Context,
     pub cache_type: CacheType,
     pub engine: Option<Engine>,
     /// The engine's own tensor-parallel size, and its pipeline's stages.
@@ -15,18 +17,27 @@ pub struct Serving {
     pub memory_fraction: Option<f64>,
     /// The most layers that llama.cpp may put on the GPUs, if the command says.
     pub gpu_layers: Option<u64>,
-    /// An option with which the engine needs less than the files say, by an unknown amount.
-    pub shrinking_option: Option<&'static str>,
-    /// Whether the engine finds a context that fits by itself.
-    pub fits_context: bool,
+    /// Whether this is all that decides what the engine loads.
+    pub certainty: Certainty,
     /// Whether it converts the weights to another 16-bit type than bf16.
     pub avoids_bf16: bool,
     /// Whether it leaves 32-bit weights as they are.
     pub keeps_float32: bool,
-    /// Whether it is told to quantize, which changes nothing for weights that already are.
-    pub quantizes: bool,
     /// Whether it would download the files that are missing.
     pub downloads: bool,
+}
+
+/// The tokens that the cache must have room for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Context {
+    /// As many as fit.
+    #[default]
+    Fitted,
+    Tokens(u64),
+    /// As many as the model takes.
+    Full,
+    /// The same, but other releases of the engine take fewer.
+    FullInSomeReleases,
 }
 
 /// A server whose command line we can read.

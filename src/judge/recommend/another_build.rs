@@ -93,11 +93,11 @@ impl Offer<'_> {
         let before = checks::build_findings(self.stack, self.framework);
         let own = before.iter().find(|own| own.headline == finding.headline);
         let after = if own.is_some() { &build.findings } else { &build.companion_findings };
-        let Some(after) = after.iter().filter(is_same).map(|other| other.severity).max() else {
+        let Some(after) = after.iter().filter(is_same).map(|other| other.severity()).max() else {
             return true;
         };
         // Its own severity: the report lowers the failures of a framework that the job may not use.
-        after < own.unwrap_or(finding).severity
+        after < own.unwrap_or(finding).severity()
     }
 
     fn is_same_build(&self, build: &Candidate) -> bool {

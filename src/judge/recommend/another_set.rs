@@ -114,7 +114,7 @@ fn helps(stack: &Stack, set: &Set, finding: &Finding) -> bool {
     let is_as_bad = |other: &Finding| {
         let are_alike = other.kind == finding.kind
             || (set::is_preparation(other) && set::is_preparation(finding));
-        are_alike && other.severity >= finding.severity
+        are_alike && other.severity() >= finding.severity()
     };
     !set.findings.iter().chain(of_torch).any(is_as_bad)
 }

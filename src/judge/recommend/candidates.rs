@@ -43,14 +43,14 @@ impl<'a> Candidate<'a> {
                 continue;
             };
             let counted = Policy::default().counted(trial(stack, frameworks, framework));
-            list.extend(counted.into_iter().filter(|finding| finding.severity > Severity::Note));
+            list.extend(counted.into_iter().filter(|finding| finding.severity() > Severity::Note));
         }
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         Self { build, requirements, findings, companion_findings, cudnn }
     }
 
     pub fn worst(&self) -> Severity {
-        self.findings.first().map_or(Severity::Note, |finding| finding.severity)
+        self.findings.first().map_or(Severity::Note, |finding| finding.severity())
     }
 
     pub fn pip_arguments(&self) -> Vec<String> {

@@ -195,7 +195,7 @@ impl<'a> Finder<'a, '_> {
             let Some(build) = base.build else {
                 let frameworks = stack.machine.frameworks.clone();
                 let findings = installed_torch(stack).map(|torch| trial(stack, &frameworks, torch));
-                let worst = findings.into_iter().flatten().map(|finding| finding.severity).max();
+                let worst = findings.into_iter().flatten().map(|finding| finding.severity()).max();
                 return (worst.unwrap_or(Severity::Note), frameworks);
             };
             let candidate = try_build(stack, build);
@@ -241,8 +241,8 @@ impl<'a> Finder<'a, '_> {
         let job = Job { gpus: GpuRequest::of(GpuCount::All), planned, packages, ..Job::default() };
         let stack = Stack::resolve(machine, matrix, &job, &self.tried(base).1);
         let mut findings = Policy::default().counted(checks::planned_findings(&stack));
-        findings.retain(|finding| finding.severity > Severity::Note);
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        findings.retain(|finding| finding.severity() > Severity::Note);
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity()));
         findings
     }
 }

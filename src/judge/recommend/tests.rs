@@ -55,7 +55,8 @@ fn whatever_is_recommended_passes_the_check() {
                     };
                     let findings = Policy::default().counted(checks::run(&check).findings);
                     let is_harmless = |finding: &Finding| {
-                        finding.severity < Severity::Fail && finding.kind.code != "unknown-version"
+                        finding.severity() < Severity::Fail
+                            && finding.kind.code != "unknown-version"
                     };
                     assert!(
                         findings.iter().all(is_harmless),

@@ -138,7 +138,7 @@ fn obstacle(stack: &Stack, members: &[Spec]) -> Option<String> {
     // A newer driver does not help a GPU that is too old.
     let worst = findings
         .iter()
-        .filter(|one| one.severity > Severity::Note)
+        .filter(|one| one.severity() > Severity::Note)
         .min_by_key(|one| (!one.is_failure(), one.kind == &codes::DRIVER_TOO_OLD));
     worst.map(reasons::as_sentences)
 }

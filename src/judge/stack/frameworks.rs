@@ -2,6 +2,7 @@
 
 use super::Stack;
 use crate::matrix::profiles::profile;
+use crate::report::JobNeed;
 use crate::snapshot::{Framework, Ptxas, PtxasSearch};
 
 impl<'a> Stack<'a> {
@@ -35,6 +36,11 @@ impl<'a> Stack<'a> {
     pub fn parent_of(&self, framework: &Framework) -> Option<&'a Framework> {
         let parent = profile(framework.id).companion_of?;
         self.frameworks.iter().find(|other| other.id == parent)
+    }
+
+    /// The command of `run` may start another Python than the one that was checked.
+    pub fn need_of_python(&self) -> JobNeed {
+        self.job.command.as_ref().map_or(JobNeed::Yes, |command| command.need_of_python)
     }
 
     /// Whether it is here only because another framework installs it, as PyTorch does Triton.

@@ -1,6 +1,6 @@
 //! The GPUs that CUDA sees, and their names in a message.
 
-use crate::report::Severity;
+use crate::report::{Condition, JobNeed};
 use crate::snapshot::Gpu;
 use crate::util::text;
 use crate::util::units::Capability;
@@ -23,9 +23,9 @@ impl VisibleGpu<'_> {
         }
     }
 
-    /// A problem of a GPU that the job does not use is at most a warning.
-    pub fn cap(&self, severity: Severity) -> Severity {
-        if self.used { severity } else { severity.min(Severity::Warn) }
+    /// Nothing says for certain that the job keeps off the other GPUs that it sees.
+    pub fn need(&self) -> JobNeed {
+        JobNeed::unless_known(self.used, Condition::UsesGpu)
     }
 }
 
@@ -82,7 +82,7 @@ impl GpuSet<'_> {
         format!("compute capability {}", text::list(names))
     }
 
-    pub fn cap(&self, severity: Severity) -> Severity {
-        self.0.iter().map(|gpu| gpu.cap(severity)).max().unwrap_or(severity)
+    pub fn need(&self) -> JobNeed {
+        self.0.iter().map(VisibleGpu::need).max().unwrap_or(JobNeed::Yes)
     }
 }

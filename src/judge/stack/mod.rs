@@ -9,7 +9,7 @@ mod software;
 
 use crate::judge::job::Job;
 use crate::matrix::{DriverFit, Matrix};
-use crate::report::Severity;
+use crate::report::{Condition, JobNeed};
 use crate::snapshot::{
     Allocation, Cudnn, FactKey, Framework, Gpu, Origin, Ptxas, Snapshot, Toolkit,
 };
@@ -73,14 +73,13 @@ impl<'a> Stack<'a> {
         }
     }
 
-    /// For a problem that stops only jobs on several GPUs.
-    pub fn severity_for_several_gpus(&self) -> Severity {
-        let is_stated = self.allocation.rank.is_some() || self.allocation.count.is_some();
-        match (self.gpus_of_job() > 1, is_stated) {
-            (true, true) => Severity::Fail,
-            (true, false) => Severity::Warn,
-            (false, _) => Severity::Note,
+    /// For what only a job on several GPUs uses, such as the links between them.
+    pub fn need_of_several_gpus(&self) -> JobNeed {
+        if self.gpus_of_job() <= 1 {
+            return JobNeed::No;
         }
+        let is_stated = self.allocation.rank.is_some() || self.allocation.count.is_some();
+        JobNeed::unless_known(is_stated, Condition::UsesSeveralGpus)
     }
 
     /// The newest CUDA that the driver supports: its own word, else its branch's.
@@ -181,13 +180,12 @@ impl<'a> Stack<'a> {
         self.machine.ptxas.items().iter().find(|ptxas| ptxas.path == path)
     }
 
-    /// How much it matters that the system's toolkit cannot serve the GPU or the driver. With no
-    /// framework it is the thing being checked; a framework that uses it has a finding of its own.
-    pub fn system_toolkit_severity(&self) -> Severity {
-        match (self.frameworks.is_empty(), self.job.runs_command) {
-            (true, false) => Severity::Fail,
-            (true, true) => Severity::Warn,
-            (false, _) => Severity::Note,
+    /// With no framework and no command, the system's toolkit is the thing being checked. A
+    /// framework that uses it has a finding of its own.
+    pub fn need_of_toolkit(&self) -> JobNeed {
+        if !self.frameworks.is_empty() {
+            return JobNeed::No;
         }
+        JobNeed::unless_known(self.job.command.is_none(), Condition::Compiles)
     }
 }

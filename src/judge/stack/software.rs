@@ -3,6 +3,7 @@
 use super::Stack;
 use crate::matrix::packages::Habits;
 use crate::packages::{Spec, is_met_by};
+use crate::report::JobNeed;
 use crate::snapshot::{Framework, FrameworkId, Software};
 
 impl<'a> Stack<'a> {
@@ -23,19 +24,14 @@ impl<'a> Stack<'a> {
 
     pub fn is_named(&self, package: &Software) -> bool {
         let job = self.job;
-        let runs_module = |module: &String| {
-            let rest = job.module.as_ref().and_then(|run| run.strip_prefix(module.as_str()));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let is_run = package.modules.iter().any(runs_module)
-            || job.script.as_ref().is_some_and(|script| package.scripts.contains(script));
+        let is_run = job.command.as_ref().is_some_and(|command| command.runs(package));
         let runs_on_it = |spec: &Spec| {
             let habits = self.matrix.packages().package.get(&spec.name);
             habits.is_some_and(|habits| habits.runs_on.contains(&package.name))
         };
         self.specs_of(package).next().is_some()
             || job.packages.others().any(runs_on_it)
-            || (is_run && !job.may_not_use_python)
+            || (is_run && self.need_of_python() == JobNeed::Yes)
     }
 
     fn specs_of(&self, package: &Software) -> impl Iterator<Item = &'a Spec> {

@@ -26,6 +26,7 @@ use super::worker::{LIBCUDA, LIBNVML, WorkerCommand};
 use super::{binary, files, host};
 use crate::snapshot::{Allocation, Card, Driver, DriverLibrary, Fact, Gpu, Outcome};
 use runner::WorkerResult;
+pub use runner::own_program;
 
 /// The JIT test takes the longest, so until it is under way the other probes leave it the cores.
 const HEAD_START: Duration = Duration::from_millis(10);

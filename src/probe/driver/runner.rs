@@ -48,14 +48,14 @@ pub fn command(task: &WorkerCommand, loader: &Loader) -> Command {
 }
 
 #[cfg(windows)]
-fn own_program() -> Command {
+pub fn own_program() -> Command {
     Command::new(
         env::current_exe().unwrap_or_else(|_| env::args_os().next().unwrap_or_default().into()),
     )
 }
 
 #[cfg(unix)]
-fn own_program() -> Command {
+pub fn own_program() -> Command {
     use std::ffi::OsStr;
     use std::os::unix::ffi::OsStrExt;
 

@@ -53,7 +53,11 @@ fn ancestors() -> impl Iterator<Item = Program> {
     // Windows reuses a dead parent's number, which can make a cycle.
     const MAX_ANCESTORS: usize = 32;
     let parent_of = |program: &Program| os::program(program.parent);
-    std::iter::successors(os::program(std::process::id()), parent_of).skip(1).take(MAX_ANCESTORS)
+    let own = os::program(std::process::id());
+    let name = own.as_ref().map(|own| own.name.clone());
+    // Under `run` our parent is this program too.
+    let all = std::iter::successors(own, parent_of).take(MAX_ANCESTORS);
+    all.skip_while(move |program| Some(&program.name) == name.as_ref())
 }
 
 fn shell() -> Shell {

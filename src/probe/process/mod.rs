@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod group;
+mod supervise;
 
 use std::io::Write;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
@@ -13,7 +14,11 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::snapshot::{Cause, Failure};
-pub use group::{become_command, kill_children_on_signal, open_files_limit};
+pub use group::{
+    become_command, end_with_parent, exit, kill_children_on_signal, obey_signals_as_init,
+    open_files_limit,
+};
+pub use supervise::supervise;
 
 /// More output than this is a flood.
 const MAX_OUTPUT: usize = 8 << 20;

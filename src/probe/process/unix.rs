@@ -5,23 +5,22 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock};
+use std::sync::{Mutex, MutexGuard, Once};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{
-    Pid, Resource, Rlimit, Signal, WaitOptions, getpriority_process, getrlimit, kill_process_group,
-    setpriority_process, setrlimit, waitpgid,
+    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getpriority_process, getrlimit,
+    kill_process, kill_process_group, set_parent_process_death_signal, setpriority_process,
+    setrlimit, wait,
 };
 
 use crate::probe::session::lock;
 use crate::probe::system::signals;
 use crate::snapshot::Cause;
+pub use signals::{allow_waiting, obey_as_init as obey_signals_as_init};
 
 static RUNNING: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
-static KILLED: Mutex<Vec<Pid>> = Mutex::new(Vec::new());
-/// The limit that we were started with, for the command of `run`.
-static CORE_LIMIT: OnceLock<Rlimit> = OnceLock::new();
 
 /// A child's output.
 pub trait Pipe: Read + AsFd {
@@ -54,14 +53,13 @@ pub fn why_not_started(error: &io::Error) -> Cause {
 }
 
 /// Children inherit the limit, so one that crashes leaves no file behind.
-fn forbid_core_files() -> Rlimit {
+fn forbid_core_files() {
     let limit = getrlimit(Resource::Core);
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), ..limit });
-    limit
 }
 
 pub fn spawn(command: &mut Command) -> io::Result<Child> {
-    CORE_LIMIT.get_or_init(forbid_core_files);
+    forbid_core_files();
     // Locked across the start, so that a signal cannot miss a child.
     let mut running = lock(&RUNNING);
     let child = command.process_group(0).spawn()?;
@@ -84,9 +82,7 @@ pub fn kill(child: &mut Child) {
 }
 
 fn kill_group(leader: Pid) {
-    if kill_process_group(leader, Signal::KILL).is_ok() {
-        lock(&KILLED).push(leader);
-    }
+    let _ = kill_process_group(leader, Signal::KILL);
 }
 
 /// No child can start while the guard lives.
@@ -102,15 +98,24 @@ pub fn kill_children_on_signal() {
     WATCHING.call_once(|| signals::watch(kill_all));
 }
 
+pub fn exit(code: u8) -> ! {
+    let _no_more_children = kill_all();
+    std::process::exit(code.into())
+}
+
+/// For the child of `run`, whose parent passes on no signal.
+pub fn end_with_parent() {
+    forbid_core_files();
+    let _ = set_parent_process_death_signal(Some(Signal::TERM));
+}
+
+pub fn ask_to_end(child: &Child) {
+    let _ = kill_process(Pid::from_child(child), Signal::TERM);
+}
+
 /// Returns only if the command could not be started.
 pub fn become_command(command: &mut Command) -> io::Error {
-    let _no_more_children = kill_all();
     // As PID 1 we inherit the probes' orphans, which the command would never reap.
-    for group in lock(&KILLED).drain(..) {
-        while let Ok(Some(_)) = waitpgid(group, WaitOptions::NOHANG) {}
-    }
-    if let Some(limit) = CORE_LIMIT.get() {
-        let _ = setrlimit(Resource::Core, *limit);
-    }
+    while getpid().is_init() && matches!(wait(WaitOptions::NOHANG), Ok(Some(_))) {}
     signals::become_command(command)
 }

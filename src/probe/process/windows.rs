@@ -51,10 +51,22 @@ pub fn kill(child: &mut Child) {
 /// The job objects see to that, however we die.
 pub fn kill_children_on_signal() {}
 
+pub fn obey_signals_as_init() {}
+
+pub fn allow_waiting() {}
+
+/// Ctrl-C reaches every process of the console.
+pub fn end_with_parent() {}
+
+pub fn ask_to_end(_child: &Child) {}
+
+pub fn exit(code: u8) -> ! {
+    std::process::exit(code.into())
+}
+
 /// Windows cannot replace a process, so we wait and pass the code on. Returns only if the command
 /// could not be started.
 pub fn become_command(command: &mut Command) -> io::Error {
-    lock(&JOBS).clear();
     processes::leave_interrupts_to_children();
     // Rust adds only .exe to a name, and leaves out the current folder, where cmd looks first.
     let name = command.get_program();

@@ -3,7 +3,6 @@
 //! The interpreter is `--python`, else that of the notebook kernel that started us, else `python` or
 //! `python3` on PATH. It is run once, without its `site` start-up, so no installed code runs.
 
-mod of_command;
 mod overwrites;
 mod site;
 
@@ -15,7 +14,6 @@ use super::session::Session;
 use super::{files, host, process};
 use crate::snapshot::{Cause, Fact, Failure, Python};
 use crate::util::input::BadInput;
-pub use of_command::CommandsPython;
 
 /// A Python program that can be run.
 #[derive(Clone, Debug)]

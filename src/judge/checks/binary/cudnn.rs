@@ -7,7 +7,7 @@ use crate::judge::fixes::wheels;
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::Library;
 use crate::report::symptoms::{Slot, TORCH_CUDNN_VERSION, XLA_CUDNN_VERSION};
-use crate::report::{Finding, Severity, codes, in_order};
+use crate::report::{Finding, codes, in_order};
 use crate::snapshot::{LibraryFile, LibraryUse};
 use crate::util::text;
 use crate::util::units::Version;
@@ -93,7 +93,7 @@ fn wrong_version(stack: &Stack, binary: &Binary, cudnn: &Loaded) -> Option<Findi
         .error_value(Slot::Found, as_tuple(version));
     if stack.machine.variable(switch) == Some("1") {
         let detail = format!("{switch} is set, so it will try to use that copy anyway.");
-        return Some(finding.detail(detail).without_symptoms().at_most(Severity::Warn));
+        return Some(finding.uncertain(detail).without_symptoms());
     }
     Some(finding)
 }

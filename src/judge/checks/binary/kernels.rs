@@ -5,7 +5,7 @@ use crate::judge::stack::{Binary, Coverage, GpuSet, Stack};
 use crate::matrix::profiles::Kernels;
 use crate::matrix::{Support, Unverified};
 use crate::report::symptoms::{JIT_FROM_PTX, TOO_OLD_FOR_TRITON, UNSUPPORTED_TOOLCHAIN};
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::Build;
 use crate::util::text;
 use crate::util::units::{Capability, Suffix, Target};
@@ -29,7 +29,7 @@ pub fn problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     ];
     let unverified = Unverified(binary.build.targets_unverified);
     let complete =
-        |finding: Finding| finding.cap_if_unverified(unverified).fix(binary.another_build.clone());
+        |finding: Finding| finding.rests_on(unverified).fix(binary.another_build.clone());
     findings.into_iter().flatten().map(complete).collect()
 }
 
@@ -58,7 +58,10 @@ fn supported_without(build: &Build, gpus: &GpuSet) -> Option<String> {
 
 fn does_not_support(binary: &Binary, gpus: &GpuSet, severity: Severity) -> Finding {
     let headline = format!("{} does not support {}.", binary.label, gpus.models());
-    codes::NO_KERNELS_FOR_GPU.finding(gpus.cap(severity), headline).on_gpus(gpus.indices())
+    codes::NO_KERNELS_FOR_GPU
+        .finding(severity, headline)
+        .needed(gpus.need())
+        .on_gpus(gpus.indices())
 }
 
 fn unsupported(binary: &Binary, gpus: &GpuSet, severity: Severity) -> Option<Finding> {
@@ -85,7 +88,8 @@ fn only_ptx(stack: &Stack, binary: &Binary, gpus: &GpuSet, severity: Severity) -
         let needed = stack.matrix.cuda.paired_driver(cuda, stack.machine.host.os);
         return Some(
             codes::NO_KERNELS_FOR_GPU
-                .finding(gpus.cap(severity), format!("{label} needs a newer driver for {models}."))
+                .finding(severity, format!("{label} needs a newer driver for {models}."))
+                .needed(gpus.need())
                 .detail(MUST_COMPILE)
                 .detail(format!("That needs a driver for CUDA {cuda}. {}", stack.your_driver()))
                 .typical(UNSUPPORTED_TOOLCHAIN)
@@ -116,7 +120,7 @@ fn by_cuda_version(stack: &Stack, binary: &Binary) -> Option<Finding> {
                 .detail(format!(
                     "It is built with CUDA {cuda}, which no longer supports {architectures}."
                 ))
-                .cap_if_unverified(dropped.unverified)
+                .rests_on(dropped.unverified)
                 .fix(binary.another_build.clone()),
         );
     }
@@ -151,7 +155,7 @@ fn too_old_to_generate_for(stack: &Stack, binary: &Binary, oldest: Capability) -
     Some(match binary.needed_only_for {
         Some(feature) => finding
             .detail(format!("Only {feature} needs it. Everything else works."))
-            .at_most(Severity::Note)
+            .needed(JobNeed::No)
             .fix(Fix::advice(format!("Do not use {feature}, or use a newer GPU."))),
         None => finding.fix(Fix::advice("Use a newer GPU, or run your job without this package.")),
     })

@@ -152,9 +152,9 @@ fn off_path(binary: &Binary, missing: &[&LibraryUse], finding: Finding) -> Findi
     let finding =
         finding.detail(format!("There is a copy in a folder where it does not look: {folder}"));
     match binary.loading.preload_call {
-        Some(call) if copies.iter().all(|copy| copy.origin == Origin::Wheel) => finding
-            .detail(format!("It does work if your program first imports torch or calls {call}."))
-            .at_most(Severity::Warn),
+        Some(call) if copies.iter().all(|copy| copy.origin == Origin::Wheel) => finding.uncertain(
+            format!("It does work if your program first imports torch or calls {call}."),
+        ),
         _ => finding,
     }
 }

@@ -47,7 +47,7 @@ pub fn problems(stack: &Stack, binary: &Binary) -> Problems {
 
 fn affects_job(stack: &Stack, finding: &Finding) -> bool {
     let is_used = |gpu: &usize| stack.allocation.own(stack.machine.visible_gpus()).contains(gpu);
-    finding.severity > Severity::Note
+    finding.severity() > Severity::Note
         && (finding.gpus.is_empty() || finding.gpus.iter().any(is_used))
 }
 

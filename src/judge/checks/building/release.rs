@@ -36,10 +36,11 @@ fn too_old(stack: &Stack, nvcc: &Nvcc, trials: &[Trial]) -> Option<Finding> {
         .map(|first| format!("The first CUDA version for {} is {first}.", gpus.architectures()));
     Some(
         codes::NVCC_TOO_OLD
-            .finding(gpus.cap(Severity::Fail), headline)
+            .fail(headline)
+            .needed(gpus.need())
             .details(first)
             .on_gpus(gpus.indices())
-            .cap_if_unverified(refused.unverified),
+            .rests_on(refused.unverified),
     )
 }
 

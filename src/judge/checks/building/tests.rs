@@ -2,6 +2,7 @@ use super::*;
 use crate::facts::assume::{Assumed, Assumption};
 use crate::judge::job::Job;
 use crate::matrix::Matrix;
+use crate::report::Severity;
 use crate::snapshot::Snapshot;
 
 fn for_package(facts: &[&str], oldest: Option<&str>) -> Vec<Finding> {
@@ -31,7 +32,7 @@ fn a_package_gets_a_warning_with_its_name_and_a_fix() {
         let codes: Vec<_> = findings.iter().map(|finding| finding.kind.code).collect();
         assert_eq!(codes, Vec::from_iter(expected), "{cuda}");
         for finding in findings {
-            assert_eq!(finding.severity, Severity::Warn);
+            assert_eq!(finding.severity(), Severity::Warn);
             assert!(finding.message().contains("kernels 1.0") && !finding.fixes.is_empty());
         }
     }

@@ -5,7 +5,7 @@ use crate::judge::checks::gpu;
 use crate::judge::fixes::{self, driver as fix};
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{FORWARD_COMPATIBILITY, STUB_IN_NUMBA, UNSUPPORTED_COMBINATION};
-use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::report::{Condition, Finding, Fix, JobNeed, Step, codes};
 use crate::snapshot::{Cause, DriverLibrary, Failure, Os, Outcome, folder_of};
 use crate::util::text;
 
@@ -118,7 +118,7 @@ pub fn nvml_mismatch(stack: &Stack) -> Option<Finding> {
     let finding = mismatch(stack, driver.libnvml.known())
         .detail("CUDA still works. nvidia-smi and jobs on several GPUs (NCCL) do not.");
     let uses_several = stack.gpus.iter().filter(|gpu| gpu.used).count() > 1;
-    Some(if uses_several { finding } else { finding.at_most(Severity::Warn) })
+    Some(finding.needed(JobNeed::unless_known(uses_several, Condition::UsesSeveralGpus)))
 }
 
 pub fn forward_compat(stack: &Stack, library: &DriverLibrary) -> Finding {

@@ -132,7 +132,7 @@ fn wrong_branch_for(stack: &Stack, model: &str, capability: Capability) -> Optio
             .fix(fix::downgrade(stack, last)),
         _ => return None,
     };
-    Some(finding.cap_if_unverified(row.unverified))
+    Some(finding.rests_on(row.unverified))
 }
 
 /// The finding for `label`, which is built with `cuda`, if the driver cannot run it.
@@ -155,5 +155,5 @@ pub fn too_old_for(
         let as_cuda_prints = u64::from(found.major()) * 1000 + u64::from(found.minor()) * 10;
         finding = finding.error_value(Slot::Found, as_cuda_prints);
     }
-    Some(finding.cap_if_unverified(unverified).fixes(ptx::upgrade_driver(stack, needed)))
+    Some(finding.rests_on(unverified).fixes(ptx::upgrade_driver(stack, needed)))
 }

@@ -2,7 +2,7 @@
 
 use crate::judge::stack::Stack;
 use crate::report::symptoms::NO_DEVICE;
-use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::report::{Condition, Finding, Fix, JobNeed, Step, codes};
 use crate::snapshot::{DriverLibrary, Os};
 
 pub const FOLDER: &str = "/usr/lib/wsl/lib";
@@ -28,7 +28,7 @@ pub fn linux_link_name(stack: &Stack) -> Option<Finding> {
     Some(
         hides_windows_driver(stack, &other.path)
             .detail("This affects only Numba and the few other programs that load libcuda.so.")
-            .at_most(Severity::Warn),
+            .needed(JobNeed::OnlyIf(Condition::UsesThatPart)),
     )
 }
 

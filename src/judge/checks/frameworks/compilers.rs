@@ -72,7 +72,8 @@ fn nvrtc_too_old(
     let headline =
         format!("The compiler in {} is too old for {}.", framework.label(), gpus.models());
     codes::NVRTC_TOO_OLD
-        .finding(gpus.cap(severity), headline)
+        .finding(severity, headline)
+        .needed(gpus.need())
         .detail(format!("NVRTC {version} does not support {}.", gpus.architectures()))
         .on_gpus(gpus.indices())
 }
@@ -85,7 +86,7 @@ fn nvrtc_for_some(stack: &Stack, framework: &Framework) -> Option<Finding> {
             .detail(
                 "Operations that are compiled when you first use them will fail. The others work.",
             )
-            .cap_if_unverified(refused.unverified)
+            .rests_on(refused.unverified)
             .fix(Fix::another_build(framework.id)),
     )
 }
@@ -122,7 +123,7 @@ fn without_gpu_major(stack: &Stack, framework: &Framework, version: &Version) ->
     let is_own = library.chosen.as_ref().is_some_and(|file| file.origin.is_own());
     let replaces = |cuda: &Version| !is_own && library.is_in_toolkit(cuda, version);
     let toolkit = toolkit::another(&toolkit::for_finding(stack, &finding), replaces);
-    Some(finding.cap_if_unverified(refused.unverified).fixes(toolkit))
+    Some(finding.rests_on(refused.unverified).fixes(toolkit))
 }
 
 fn nvcc(stack: &Stack, framework: &Framework) -> Option<Finding> {

@@ -4,7 +4,7 @@ use crate::judge::checks::gpu::busy::is_held_by_caller;
 use crate::judge::checks::unexamined::never_reached_gpu;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Cause, Failure, Framework, Outcome};
 
 pub fn summary(framework: &Framework) -> Option<&'static str> {
@@ -37,7 +37,7 @@ fn after_success(stack: &Stack, finding: Finding) -> Finding {
     if !finding.is_failure() || finding.gpus.iter().any(|gpu| *gpu != tried) {
         return finding;
     }
-    finding.at_most(Severity::Warn).detail("However, the small test of --deep did run.")
+    finding.uncertain("However, the small test of --deep did run.")
 }
 
 fn after_failure(

@@ -13,7 +13,7 @@ use super::{binary, gpu};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Unverified;
 use crate::matrix::profiles::{Kernels, Packaging, profile};
-use crate::report::{Diagnostics, Finding, Fix, Severity, Status, Step, codes};
+use crate::report::{Condition, Diagnostics, Finding, Fix, JobNeed, Status, Step, codes};
 use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome};
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
@@ -29,15 +29,23 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     for (framework, findings) in &checked {
         let (status, summary) = summary(stack, framework);
         diagnostics.row(framework.id.into(), status, summary);
-        // The job may well use the one that works: a CPU torch beside JAX is common.
-        let may_be_unused = !framework.named && (one_works || stack.job.may_not_use_python)
-            || stack.is_companion(framework);
-        let worst = if may_be_unused { Severity::Warn } else { Severity::Fail };
+        let need = need_of(stack, framework, one_works);
         let causes = failures_of_parent(stack, framework, &checked);
         diagnostics.extend(findings.iter().cloned().map(|finding| {
-            finding.at_most(worst).hidden_by(causes.clone()).for_framework(framework.id)
+            finding.needed(need).hidden_by(causes.clone()).for_framework(framework.id)
         }));
     }
+}
+
+fn need_of(stack: &Stack, framework: &Framework, another_works: bool) -> JobNeed {
+    if framework.named {
+        return JobNeed::Yes;
+    }
+    // The job may well use the one that works: a CPU torch beside JAX is common.
+    if another_works || stack.is_companion(framework) {
+        return JobNeed::OnlyIf(Condition::UsesPackage);
+    }
+    stack.need_of_python()
 }
 
 /// Fixing PyTorch replaces its Triton too.
@@ -102,7 +110,7 @@ fn cuda_build_findings(stack: &Stack, framework: &Framework, build: &Build) -> V
     let mut findings = problems.of_build;
     findings.extend(problems.of_libraries);
     findings.extend(later.into_iter().map(|finding| finding.hidden_by(&blocking)));
-    findings.into_iter().map(|one| one.cap_if_unverified(Unverified(build.unverified))).collect()
+    findings.into_iter().map(|one| one.rests_on(Unverified(build.unverified))).collect()
 }
 
 fn cpu_only(framework: &Framework) -> Finding {
@@ -137,7 +145,7 @@ fn on_cpu_by_choice(stack: &Stack, framework: &Framework) -> Option<Finding> {
     }
     if profile(framework.id).cpu_build_is_common {
         let remark = "Other packages often install it on purpose, for small models.";
-        return Some(cpu_only(framework).detail(remark).at_most(Severity::Note));
+        return Some(cpu_only(framework).detail(remark).needed(JobNeed::No));
     }
     // A project's file also lists the frameworks that only load its data or write its logs.
     let does_the_work = |other: &&Framework| {
@@ -145,7 +153,7 @@ fn on_cpu_by_choice(stack: &Stack, framework: &Framework) -> Option<Finding> {
     };
     let other = stack.frameworks.iter().find(does_the_work).filter(|_| framework.named)?;
     let remark = format!("That does no harm if only {} needs the GPU.", other.id);
-    Some(cpu_only(framework).detail(remark).at_most(Severity::Warn))
+    Some(cpu_only(framework).detail(remark).needed(JobNeed::OnlyIf(Condition::UsesPackage)))
 }
 
 fn told_to_use_cpu(stack: &Stack, framework: &Framework) -> Option<Finding> {

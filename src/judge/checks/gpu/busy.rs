@@ -3,7 +3,7 @@
 use crate::judge::checks::{cuda_errors as errors, refusals, vram};
 use crate::judge::fixes::{gpus as fix, processes};
 use crate::judge::stack::{Stack, VisibleGpu};
-use crate::report::{CheckId, Finding, Fix, Severity, Step, codes};
+use crate::report::{CheckId, Finding, Fix, Step, codes};
 use crate::snapshot::{ComputeMode, Gpu, Kernel, Outcome, Process};
 use crate::util::units::Size;
 
@@ -20,7 +20,7 @@ pub fn is_busy(gpu: &Gpu) -> bool {
 pub fn is_held_by_caller(stack: &Stack, gpu: &Gpu) -> bool {
     let is_caller = |process: &Process| process.is_caller || process.kernel == Some(Kernel::This);
     gpu.compute_mode == Some(ComputeMode::Exclusive)
-        && !stack.job.runs_command
+        && stack.job.command.is_none()
         && processes::visible(stack, gpu).iter().any(is_caller)
 }
 
@@ -40,7 +40,7 @@ pub fn problem(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
         return Some(note.without_symptoms().on_gpus([gpu.index]));
     }
     let headline = format!("{} does not accept your job.", gpu.label());
-    let finding = codes::GPU_BUSY.finding(gpu.cap(Severity::Fail), headline);
+    let finding = codes::GPU_BUSY.fail(headline).needed(gpu.need());
     let users = vram::users(stack, gpu.facts).map(|users| format!("It is used by {users}."));
     let finding = match gpu.facts.compute_mode {
         Some(ComputeMode::Prohibited) => {

@@ -3,7 +3,7 @@
 use crate::judge::checks::cuda_errors::ECC_UNCORRECTABLE;
 use crate::judge::fixes::{driver, gpus};
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Finding, Fix, Severity, Step, codes};
+use crate::report::{CheckId, Finding, Fix, JobNeed, Step, codes};
 use crate::snapshot::{Gpu, RecoveryAction, RowRemap, Xid};
 use crate::util::text;
 
@@ -130,7 +130,7 @@ fn finding(stack: &Stack, gpu: &Gpu, found: Condition) -> Finding {
         }
     };
     // One that CUDA does not see is another job's.
-    let finding = if gpu.cuda_index.is_some() { finding } else { finding.at_most(Severity::Note) };
+    let finding = if gpu.cuda_index.is_some() { finding } else { finding.needed(JobNeed::No) };
     finding
         .on_gpus(gpu.cuda_index)
         .fixes(gpus::use_others(stack, |other| condition(stack, other).is_none()))

@@ -16,7 +16,7 @@ use crate::report::symptoms::{NO_CAPABLE_DEVICE, NO_DRIVER};
 use crate::report::{
     CheckId, Diagnostics, Finding, Fix, Scope, Severity, Status, Step, codes, in_order,
 };
-use crate::snapshot::{Fact, FactKey, Os, Outcome};
+use crate::snapshot::{Fact, FactKey, Os, Outcome, Sharing};
 use crate::util::text;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
@@ -183,13 +183,13 @@ fn too_few(stack: &Stack) -> Option<Finding> {
     }
     let has_mig = stack.gpus.iter().any(|gpu| gpu.facts.is_mig_instance);
     // Each of a job's processes may take one of its MIG instances.
-    let is_loose = stack.allocation.is_loose || (has_mig && source.is_some());
-    let severity = if is_loose { Severity::Warn } else { Severity::Fail };
-    let mut finding =
-        codes::TOO_FEW_GPUS.finding(severity, format!("{needs}, but CUDA sees {visible}."));
+    let may_be_shared =
+        stack.allocation.sharing == Sharing::Possible || (has_mig && source.is_some());
+    let mut finding = codes::TOO_FEW_GPUS.fail(format!("{needs}, but CUDA sees {visible}."));
     finding = finding.details(source.map(|source| format!("That number comes from {source}.")));
-    finding = finding
-        .details(is_loose.then_some("This is fine if other machines or processes have the rest."));
+    if may_be_shared {
+        finding = finding.uncertain("This is fine if other machines or processes have the rest.");
+    }
     if has_mig {
         finding = finding.detail(mig::limit(stack));
     } else if visible > 0

@@ -9,7 +9,7 @@ use super::gpu::cuda_was_asked;
 use crate::judge::fixes::container as fix;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::{Profile, profile};
-use crate::report::{CheckId, Diagnostics, Finding, Severity, Status, codes};
+use crate::report::{CheckId, Diagnostics, Finding, JobNeed, Status, codes};
 use crate::snapshot::{Fact, FactKey, Framework, Os};
 use crate::util::units::Size;
 
@@ -66,11 +66,11 @@ fn memlock(stack: &Stack) -> Option<Finding> {
         .fixes(fix::unlimited_memlock(stack.machine));
     if infiniband.exempt {
         let caveat = "The limit does not apply to this process, but it does to ordinary users.";
-        return Some(finding.detail(caveat).at_most(Severity::Note));
+        return Some(finding.detail(caveat).needed(JobNeed::No));
     }
     if stack.gpus_of_job() == 1 {
         let caveat = "A job on one GPU meets the limit only if it spans several machines.";
-        return Some(finding.detail(caveat).at_most(Severity::Note));
+        return Some(finding.detail(caveat).needed(JobNeed::No));
     }
     Some(finding)
 }

@@ -2,7 +2,7 @@
 
 use crate::judge::stack::Stack;
 use crate::report::symptoms::NO_SOCKET_INTERFACE;
-use crate::report::{Finding, Fix, Scope, Severity, Step, codes};
+use crate::report::{Condition, Finding, Fix, JobNeed, Scope, Step, codes};
 use crate::snapshot::{Port, PortState, Snapshot};
 use crate::util::text;
 
@@ -49,12 +49,10 @@ fn no_interface(stack: &Stack) -> Option<Finding> {
     // A job with one GPU here may still use NCCL, to reach other machines.
     let nccl = stack.machine.link_tests.as_ref().and_then(|tests| tests.nccl.as_ref());
     let has_failed = nccl.is_some_and(|test| test.outcome.failure().is_some());
-    let least = if has_failed { Severity::Fail } else { Severity::Warn };
+    let need = JobNeed::unless_known(has_failed, Condition::UsesSeveralGpus);
     let finding = codes::NCCL_FAILED
-        .finding(
-            stack.severity_for_several_gpus().max(least),
-            format!("{INTERFACE} names no network interface of this machine."),
-        )
+        .fail(format!("{INTERFACE} names no network interface of this machine."))
+        .needed(need.max(stack.need_of_several_gpus()))
         .detail(format!("It is set to '{list}'. NCCL cannot start without an interface."))
         .details((!present.is_empty()).then(|| format!("These are up: {}.", text::list(present))))
         .typical(NO_SOCKET_INTERFACE)

@@ -66,7 +66,7 @@ fn down(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
 fn fabric(stack: &Stack) -> Option<Finding> {
     let faulty: Vec<_> = stack.gpus.iter().filter(|gpu| gpu.facts.fabric_fault.is_some()).collect();
     let fault = faulty.first()?.facts.fabric_fault?;
-    let (state, most) = match fault {
+    let (state, harm) = match fault {
         FabricFault::NotStarted => ("has not started to set them up", Severity::Fail),
         FabricFault::InProgress => ("is still setting them up", Severity::Warn),
         FabricFault::Failed => ("could not set them up", Severity::Fail),
@@ -78,7 +78,8 @@ fn fabric(stack: &Stack) -> Option<Finding> {
         FabricFault::InProgress | FabricFault::Failed => driver::read_fabric_log(),
     };
     let finding = codes::FABRIC_NOT_READY
-        .finding(stack.severity_for_several_gpus().min(most), headline)
+        .finding(harm, headline)
+        .needed(stack.need_of_several_gpus())
         .detail(format!("The fabric manager {state}. Jobs on several GPUs need them."))
         .without_symptoms()
         .on_gpus(numbers)

@@ -150,9 +150,7 @@ fn all_reduce(stack: &Stack, tests: &LinkTests, nccl: &NcclTest, failure: &Failu
             finding = finding.fixes(container::larger_shm(machine, gib));
         }
         if off.len() == 1 && ranks_may_avoid_shm(stack, nccl) {
-            finding = finding
-                .at_most(Severity::Warn)
-                .detail("A job with one process for each GPU may need less of it.");
+            finding = finding.uncertain("A job with one process for each GPU may need less of it.");
         }
     }
     if !off.is_empty() {

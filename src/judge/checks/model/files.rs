@@ -11,7 +11,8 @@ const MAX_NAMED: usize = 3;
 pub fn problem(stack: &Stack, model: &Model) -> Option<Finding> {
     let serving = &stack.job.serving;
     let Some(worst) = model.faults.iter().map(|fault| fault.kind).min() else {
-        let is_needed_now = model.awaits_download && stack.job.runs_command && !serving.downloads;
+        let is_needed_now =
+            model.awaits_download && stack.job.command.is_some() && !serving.downloads;
         return is_needed_now.then(|| {
             let headline = format!("The weights of {} are not downloaded.", model.name);
             codes::MODEL_INCOMPLETE.fail(headline).without_symptoms()

@@ -1,6 +1,6 @@
 //! The arithmetic: what a model takes of the job's GPUs.
 
-use crate::judge::job::{CacheType, Engine, Serving};
+use crate::judge::job::{CacheType, Context, Serving};
 use crate::snapshot::{Attention, Model};
 use crate::util::units::Size;
 
@@ -118,10 +118,11 @@ impl Setup<'_> {
         self.need(self.required_context().unwrap_or(1))
     }
 
-    /// vLLM does not start unless one request of the model's full length fits.
     pub fn required_context(&self) -> Option<u64> {
-        let serving = self.serving;
-        let takes_all = serving.engine == Some(Engine::Vllm) && !serving.fits_context;
-        serving.context.or(self.model.max_context.filter(|_| takes_all))
+        match self.serving.context {
+            Context::Fitted => None,
+            Context::Tokens(count) => Some(count),
+            Context::Full | Context::FullInSomeReleases => self.model.max_context,
+        }
     }
 }

@@ -39,10 +39,10 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     let longest = || setup.longest_context(room.as_ref()?.usable());
     let context = setup.required_context().or_else(longest);
 
+    let of_fit = [files::problem(stack, model), verdict::problem(stack, &setup, room.as_ref())];
     let mut findings = Vec::from_iter(
-        files::problem(stack, model).filter(|_| serving.shrinking_option != Some("--load-format")),
+        of_fit.into_iter().flatten().map(|finding| finding.rests_on(serving.certainty.clone())),
     );
-    findings.extend(verdict::problem(stack, &setup, room.as_ref()));
     findings.extend(verdict::beyond_limit(&setup));
     findings.extend(not_checked(stack, &setup, room.as_ref()));
     findings.extend(features::of_weights(stack, model));
@@ -59,8 +59,7 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         context,
         memory: room.as_ref().map(|room| bar(&setup, room, context.unwrap_or(0))),
     };
-    let is_judged = room.is_some() && serving.shrinking_option.is_none();
-    let status = if is_judged { Status::Pass } else { Status::Unknown };
+    let status = if room.is_some() { Status::Pass } else { Status::Unknown };
     diagnostics.row(CheckId::Model, status, summary(&setup, &figures));
     diagnostics.model = Some(figures);
 }
@@ -90,7 +89,6 @@ fn summary(setup: &Setup, figures: &ModelFigures) -> String {
         (None, _) if figures.memory.is_some() => "no room for a cache".to_owned(),
         (None, _) => "the GPU's memory is unknown".to_owned(),
     });
-    parts.extend(setup.serving.shrinking_option.map(|option| format!("less with {option}")));
     format!("{} (for inference, not training)", parts.join("; "))
 }
 

@@ -7,9 +7,6 @@ use crate::snapshot::Model;
 use crate::util::text;
 use crate::util::units::Size;
 
-/// What vLLM has long kept to, unless it is told otherwise.
-const USUAL_VLLM_FRACTION: f64 = 0.9;
-
 /// The memory of one GPU: the fullest or, where layers go wherever there is room, the average one.
 pub struct Room<'a> {
     pub gpus: Vec<VisibleGpu<'a>>,
@@ -17,9 +14,9 @@ pub struct Room<'a> {
     pub is_pooled: bool,
     pub free: Size,
     pub total: Size,
-    /// What the engine will take at most, and what it is likely to keep to.
+    /// What the weights and the cache may take, and what the whole engine may.
     pub most: Size,
-    pub likely: Size,
+    pub budget: Size,
 }
 
 /// Tensor parallelism where the heads allow it, else whole layers.
@@ -57,19 +54,16 @@ impl<'a> Room<'a> {
             false => all.iter().map(pick).min().unwrap_or_default(),
         };
         let (free, total) = (of_all(|sizes| sizes.0), of_all(|sizes| sizes.1));
-        let usual = (serving.engine == Some(Engine::Vllm)).then_some(USUAL_VLLM_FRACTION);
-        // SGLang's fraction is for the weights and the cache alone.
-        let part = |fraction: Option<f64>| Size((total.0 as f64 * fraction.unwrap_or(1.0)) as u64);
-        let (most, likely) = (
-            part(serving.memory_fraction),
-            part(usual.map(|usual| serving.memory_fraction.unwrap_or(usual))),
-        );
-        Some(Self { gpus, fullest, is_pooled, free, total, most, likely })
+        // An engine's own default differs between releases, so only a stated share counts.
+        let most = Size((total.0 as f64 * serving.memory_fraction.unwrap_or(1.0)) as u64);
+        // SGLang's share is for the weights and the cache alone.
+        let budget = if serving.engine == Some(Engine::Sglang) { total } else { most };
+        Some(Self { gpus, fullest, is_pooled, free, total, most, budget })
     }
 
     /// What the model can count on now.
     pub fn usable(&self) -> Size {
-        self.free.min(self.likely)
+        self.free.min(self.budget)
     }
 
     /// A size for one GPU, as the user is told it.

@@ -4,10 +4,10 @@ use super::advice;
 use super::fit::{Layout, Need, Setup, divides};
 use super::room::Room;
 use crate::judge::checks::vram;
-use crate::judge::job::Engine;
+use crate::judge::job::{Context, Engine};
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{HEADS_NOT_DIVISIBLE, NO_MODEL_BUFFER, Slot, TORCH_OUT_OF_MEMORY};
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Certainty, Finding, Fix, Severity, codes};
 use crate::snapshot::Os;
 use crate::util::text;
 use crate::util::units::Size;
@@ -19,7 +19,7 @@ pub fn problem(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Find
     if let Some(finding) = indivisible(setup) {
         return Some(finding);
     }
-    let room = room.filter(|_| setup.serving.shrinking_option.is_none())?;
+    let room = room?;
     let need = setup.required();
     if need.likely() <= room.usable() && need.least() <= room.most {
         let condition = only_converted(setup, room).or_else(|| only_by_layers(setup, room));
@@ -30,17 +30,20 @@ pub fn problem(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Find
     let severity = if is_fatal { Severity::Fail } else { Severity::Warn };
     let wanted = if is_certain { need.least() } else { need.likely() };
     let is_taken = room.total.minus(room.free) > RESERVED
-        && wanted <= if is_certain { room.most } else { room.likely };
+        && wanted <= if is_certain { room.most } else { room.budget };
     let (name, place) = (&setup.model.name, room.label());
-    let finding = match (is_taken, is_certain) {
+    let certainty = setup.serving.certainty.clone().and(of_context(setup, room));
+    let finding = match (is_taken, is_certain && certainty.is_certain()) {
         (true, _) => codes::VRAM_LOW
             .finding(severity, format!("Other processes hold memory that {name} needs.")),
         (false, true) => {
             codes::MODEL_TOO_LARGE.finding(severity, format!("{name} is too large for {place}."))
         }
-        (false, false) => codes::MODEL_TOO_LARGE.warn(format!("{name} may not fit on {place}.")),
+        (false, false) => {
+            codes::MODEL_TOO_LARGE.finding(severity, format!("{name} may not fit on {place}."))
+        }
     };
-    let mut finding = finding.details(figures(setup, room, need, is_certain));
+    let mut finding = finding.details(figures(setup, room, need, is_certain)).rests_on(certainty);
     if setup.model.is_gguf && !is_fatal && setup.serving.gpu_layers.is_none() {
         finding =
             finding.detail("llama.cpp can leave some layers on the CPU, which is much slower.");
@@ -58,9 +61,19 @@ pub fn problem(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Find
     Some(finding.fixes(advice::all(stack, setup, room, is_certain)).on_gpus(gpus))
 }
 
+fn of_context(setup: &Setup, room: &Room) -> Certainty {
+    let is_short_of_cache = setup.need(1).least() <= room.free.min(room.most);
+    if setup.serving.context != Context::FullInSomeReleases || !is_short_of_cache {
+        return Certainty::Certain;
+    }
+    Certainty::uncertain(
+        "Some releases of the engine take a shorter context. To be sure, state one.",
+    )
+}
+
 /// llama.cpp lets it pass, and others do if they are told to.
 pub fn beyond_limit(setup: &Setup) -> Option<Finding> {
-    let (model, asked) = (setup.model, setup.serving.context?);
+    let (model, Context::Tokens(asked)) = (setup.model, setup.serving.context) else { return None };
     let limit = model.max_context.filter(|limit| *limit < asked && !model.is_gguf)?;
     let finding = codes::MODEL_TOO_LARGE
         .warn(format!("{} takes at most {} tokens.", model.name, text::number(limit)))
@@ -70,8 +83,8 @@ pub fn beyond_limit(setup: &Setup) -> Option<Finding> {
         .without_symptoms();
     setup
         .serving
-        .shrinking_option
-        .is_none()
+        .certainty
+        .is_certain()
         .then(|| finding.fix(Fix::advice(format!("Use a context of {limit} or less."))))
 }
 
@@ -95,14 +108,15 @@ fn figures(setup: &Setup, room: &Room, need: Need, is_certain: bool) -> Vec<Stri
         "It needs {weights}{each} for its weights{}.",
         with_cache.unwrap_or_default()
     )];
-    if context.is_some() && setup.serving.context.is_none() {
+    let is_stated = matches!(setup.serving.context, Context::Tokens(_));
+    if context.is_some() && !is_stated && setup.serving.engine == Some(Engine::Vllm) {
         lines.push("Without --max-model-len, vLLM needs room for the model's full context.".into());
     }
     if !is_certain {
         lines.push(format!("The engine needs about {} more.", room.shown(need.overhead)));
     }
     let (free, total) = (room.shown(room.free), room.shown(room.total));
-    let limit = if is_certain { room.most } else { room.likely };
+    let limit = if is_certain { room.most } else { room.budget };
     let budget = (limit < room.free).then(|| format!(" The engine takes at most {limit}."));
     lines.push(format!("{free} of {total} is free.{}", budget.unwrap_or_default()));
     lines
@@ -170,7 +184,8 @@ fn only_by_layers(setup: &Setup, room: &Room) -> Option<Finding> {
 
 /// Newer releases of vLLM refuse to start then, however small the model is.
 fn budget_is_not_free(stack: &Stack, setup: &Setup, room: &Room) -> Option<Finding> {
-    if setup.serving.engine != Some(Engine::Vllm) || room.likely <= room.free {
+    let has_share = setup.serving.memory_fraction.is_some();
+    if setup.serving.engine != Some(Engine::Vllm) || !has_share || room.budget <= room.free {
         return None;
     }
     let percent = room.free.minus(RESERVED).0 as f64 / room.total.0 as f64 * 100.0;
@@ -179,12 +194,12 @@ fn budget_is_not_free(stack: &Stack, setup: &Setup, room: &Room) -> Option<Findi
     let finding = codes::VRAM_LOW
         .warn(format!(
             "vLLM wants {} of {}, and only {} is free.",
-            room.likely,
+            room.budget,
             room.label(),
             room.free
         ))
         .without_symptoms()
         .fix(Fix::advice(fix))
         .on_gpus([room.fullest.index]);
-    Some(vram::with_users(stack, room.fullest.facts, room.likely.minus(room.free), finding))
+    Some(vram::with_users(stack, room.fullest.facts, room.budget.minus(room.free), finding))
 }

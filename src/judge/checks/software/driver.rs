@@ -8,7 +8,7 @@ use crate::judge::fixes::driver::upgrade;
 use crate::judge::stack::Stack;
 use crate::packages::planned::Seen;
 use crate::report::symptoms::{Slot, UNDEFINED_SYMBOL};
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::{LoadFault, NativeFile};
 use crate::util::units::Version;
 
@@ -22,11 +22,11 @@ pub fn too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         }
     }
     for (major, mut users) in by_major {
-        users.sort_by_key(|user| std::cmp::Reverse(user.worst_of_part));
+        users.sort_by_key(|user| std::cmp::Reverse(user.need_of_gpu_code()));
         let other = Fix::advice(format!("Use a build for a CUDA older than {major}."));
         findings.extend(for_all(&users, |names| {
-            let finding =
-                too_old_for(stack, names, &Version::new(&[major]), users[0].worst_of_part)?;
+            let finding = too_old_for(stack, names, &Version::new(&[major]), Severity::Fail)?
+                .needed(users[0].need_of_gpu_code());
             let finding = users[0].believed_below(Seen::Cuda, finding);
             Some(with_another_build(&users[0], finding, other))
         }));
@@ -45,9 +45,14 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
     let needed =
         first.and_then(|first| stack.matrix.cuda.paired_driver(first, stack.machine.host.os));
     // A program looks for a function only when it calls it.
-    let severity = if subject.is_program { Severity::Warn } else { subject.worst_of_part };
+    let need = if subject.is_program {
+        JobNeed::OnlyIf(Condition::UsesThatPart)
+    } else {
+        subject.need_of_gpu_code()
+    };
     let finding = codes::DRIVER_TOO_OLD
-        .finding(severity, format!("The driver is too old for {}.", subject.label()))
+        .fail(format!("The driver is too old for {}.", subject.label()))
+        .needed(need)
         .detail(format!("It calls {name}, which only newer drivers have. {}", stack.your_driver()))
         .typical(UNDEFINED_SYMBOL)
         .error_value(Slot::Library, file.name())

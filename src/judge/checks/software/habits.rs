@@ -63,7 +63,7 @@ fn nvcc(stack: &Stack, subject: &Subject, need: &NvccNeed) -> Vec<Finding> {
         building::problems_for(stack, &subject.label(), oldest, need.like_torch).into_iter();
     // An engine that installs it, as vLLM does FlashInfer, does without it where there is no nvcc.
     let weigh = |finding: Finding| match finding.kind == &codes::NVCC_MISSING {
-        true => finding.at_most(subject.worst_of_part),
+        true => finding.needed(subject.need_of_gpu_code()),
         false => finding,
     };
     findings.map(weigh).map(Finding::hidden_by_missing_gpus).collect()
@@ -90,5 +90,5 @@ fn nvvm(stack: &Stack, subject: &Subject, wheels: &[String]) -> Option<Finding> 
         .detail("It will fail when it first compiles a kernel.")
         .without_symptoms()
         .fix(Fix::new("Install it with its CUDA libraries.", [install]));
-    Some(finding.at_most(subject.worst_of_part))
+    Some(finding.needed(subject.need_of_gpu_code()))
 }

@@ -7,7 +7,7 @@ use crate::judge::checks::binary;
 use crate::judge::fixes::packages;
 use crate::judge::stack::{Binary, Coverage, Stack};
 use crate::packages::planned::Seen;
-use crate::report::{Finding, Fix, Severity};
+use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, NativeFile};
 use crate::util::text;
 use crate::util::units::Capability;
@@ -36,7 +36,11 @@ pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     if let Some((file, gpus)) = refused {
         let label = format!("A part of {} ({})", subject.label(), file.name());
         let of_part = check(&stack.only(gpus), subject, &build(file), Some(label));
-        findings.extend(of_part.into_iter().map(|finding| finding.at_most(Severity::Warn)));
+        findings.extend(
+            of_part
+                .into_iter()
+                .map(|finding| finding.needed(JobNeed::OnlyIf(Condition::UsesThatPart))),
+        );
     }
     findings
 }

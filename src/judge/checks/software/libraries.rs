@@ -6,7 +6,7 @@ use crate::judge::stack::Stack;
 use crate::matrix::libraries::{Library, version_in_name};
 use crate::packages::planned::Seen;
 use crate::report::symptoms::{NO_SHARED_OBJECT, PROGRAM_LACKS_LIBRARY, Slot};
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Build, LibraryUse};
 use crate::util::text;
 use crate::util::units::Version;
@@ -36,7 +36,7 @@ pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
         // Before the install, releases that agree cost less than more libraries.
         let finding = subject.believed_below(Seen::Cuda, finding).fixes_first([Fix::another_set()]);
         match placed.needs_unknown_system {
-            true => finding.at_most(Severity::Warn).detail(UNKNOWN_SYSTEM),
+            true => finding.uncertain(UNKNOWN_SYSTEM),
             false => finding,
         }
     };

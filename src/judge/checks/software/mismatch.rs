@@ -9,7 +9,7 @@ use crate::judge::stack::Stack;
 use crate::packages::planned::Seen;
 use crate::packages::{PackageSpecs, Spec, in_range};
 use crate::report::symptoms::{self, Slot, Symptom};
-use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::report::{Certainty, Finding, Fix, JobNeed, Severity, Step, codes};
 use crate::snapshot::{
     Framework, FrameworkId, LibraryUse, LinkFault, LoadFault, NativeFile, Os, Software,
 };
@@ -19,9 +19,15 @@ use crate::util::units::Version;
 /// Why one package does not fit.
 struct Mismatch<'a> {
     subject: Subject<'a>,
-    severity: Severity,
+    harm: Severity,
     reason: String,
     typical: Option<(Symptom, Vec<(Slot, String)>)>,
+}
+
+impl Mismatch<'_> {
+    fn severity(&self) -> Severity {
+        Severity::of(self.harm, &Certainty::Certain, self.subject.need)
+    }
 }
 
 /// The findings, and the subjects that are free of this problem.
@@ -37,11 +43,11 @@ pub fn problems<'a>(stack: &Stack, subjects: &[Subject<'a>]) -> (Vec<Finding>, V
         };
         let mut all: Vec<_> =
             rest.iter().filter_map(|one| mismatch(stack, *one, framework)).collect();
-        all.sort_by_key(|one| std::cmp::Reverse(one.severity));
+        all.sort_by_key(|one| std::cmp::Reverse(one.severity()));
         let (planned, installed): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|one| one.subject.placed.is_some());
         let (real, notes): (Vec<_>, Vec<_>) =
-            installed.into_iter().partition(|one| one.severity > Severity::Note);
+            installed.into_iter().partition(|one| one.severity() > Severity::Note);
         let groups = [planned, real, notes];
         let is_broken = |subject: &Subject| {
             let mut broken = groups.iter().flatten().filter(|one| one.typical.is_some());
@@ -79,8 +85,8 @@ fn mismatch<'a>(
     let is_near = pin.exact().is_some_and(|exact| exact.release() == own.release());
     let matters =
         !is_near && (subject.is_compiled() || pin.is_above(own) || stack.is_named(software));
-    let severity = if matters { Severity::Warn.min(subject.worst) } else { Severity::Note };
-    Some(Mismatch { subject, severity, reason: wants?, typical: None })
+    let harm = if matters { Severity::Warn } else { Severity::Note };
+    Some(Mismatch { subject, harm, reason: wants?, typical: None })
 }
 
 /// Where its symbols were not compared, the release that it was built for decides.
@@ -101,12 +107,7 @@ fn of_row<'a>(stack: &Stack, subject: Subject<'a>, framework: &Framework) -> Opt
     let reason = format!("{} is built for torch {releases}.", subject.label());
     let windows = stack.machine.host.os == Os::Windows;
     let symptom = if windows { symptoms::NO_PROCEDURE } else { symptoms::UNDEFINED_IN_TORCH };
-    Some(Mismatch {
-        subject,
-        severity: subject.worst,
-        reason,
-        typical: Some((symptom, Vec::new())),
-    })
+    Some(Mismatch { subject, harm: Severity::Fail, reason, typical: Some((symptom, Vec::new())) })
 }
 
 fn of_file<'a>(
@@ -117,12 +118,7 @@ fn of_file<'a>(
 ) -> Option<Mismatch<'a>> {
     let (label, id) = (subject.label(), framework.id);
     let new = |reason, symptom, values| {
-        Some(Mismatch {
-            subject,
-            severity: subject.worst,
-            reason,
-            typical: Some((symptom, values)),
-        })
+        Some(Mismatch { subject, harm: Severity::Fail, reason, typical: Some((symptom, values)) })
     };
     let windows = stack.machine.host.os == Os::Windows;
     let missing = |reason, name: &str| {
@@ -198,13 +194,14 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
         (true, 1) => "does not work",
         (true, _) => "do not work",
     };
-    let is_optional = first.subject.worst == Severity::Note;
+    let is_optional = first.subject.need == JobNeed::No;
     let headline = match is_optional && is_sure {
         true => format!("The compiled part of {names} does not work with {}.", framework.label()),
         false => format!("{names} {verb} with {}.", framework.label()),
     };
     let mut finding = codes::PACKAGE_MISMATCH
-        .finding(first.severity, headline)
+        .finding(first.harm, headline)
+        .needed(first.subject.need)
         .details(group.iter().map(|one| one.reason.clone()))
         .about(&first.subject.software.name)
         .without_symptoms();

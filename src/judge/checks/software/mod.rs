@@ -17,7 +17,7 @@ use super::NOT_CHECKED;
 use crate::judge::stack::Stack;
 use crate::packages::Placed;
 use crate::packages::planned::Seen;
-use crate::report::{CheckId, Diagnostics, Finding, Fix, Status, codes};
+use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
 use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
 pub use installing::refusals as refusals_to_install;
@@ -27,7 +27,7 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     let mut subjects: Vec<_> = stack.job.planned.iter().map(Subject::planned).collect();
     subjects.extend(stack.packages().map(|one| Subject::package(stack, one)));
     // The first of a group is the one that its finding is about.
-    subjects.sort_by_key(|subject| std::cmp::Reverse(subject.worst));
+    subjects.sort_by_key(|subject| std::cmp::Reverse(subject.need));
     let mut findings = installing::refusals(stack);
     let refusals = findings.clone();
     for finding in problems(stack, &subjects) {
@@ -94,7 +94,7 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
         }
         Fact::Skipped | Fact::Absent => return,
     };
-    let subjects: Vec<_> = programs.iter().map(|one| Subject::program(stack, one)).collect();
+    let subjects: Vec<_> = programs.iter().map(Subject::program).collect();
     for subject in &subjects {
         let (software, build) = (subject.software, subject.build());
         let mut parts = vec![software.label()];
@@ -121,14 +121,16 @@ fn problems(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         own.extend(installing::problems(stack, subject));
         let mut of_files = libraries::problems(stack, subject);
         of_files.extend(kernels::problems(stack, subject));
-        own.extend(of_files.into_iter().map(|finding| finding.at_most(subject.worst_of_part)));
+        own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
         findings.extend(own.into_iter().map(|finding| subject.own(finding)));
     }
     for subject in subjects {
         let is_about_it = |finding: &&Finding| finding.is_about(&subject.software.name);
         let is_mismatched = !rest.iter().any(|other| other.software == subject.software);
-        let worst = findings.iter().filter(is_about_it).map(|finding| finding.severity).max();
-        if !is_mismatched && worst < Some(subject.worst) {
+        let worst = findings.iter().filter(is_about_it).map(Finding::severity).max();
+        if !is_mismatched
+            && worst < Some(Severity::of(Severity::Fail, &Certainty::Certain, subject.need))
+        {
             findings.extend(failed_import(stack, subject).map(|finding| subject.own(finding)));
         }
     }
@@ -164,7 +166,7 @@ fn failed_import(stack: &Stack, subject: &Subject) -> Option<Finding> {
     let finding = codes::DEEP_FAILED
         .fail(format!("{label} cannot be imported."))
         .detail(format!("Error: {failure}"))
-        .at_most(subject.worst_of_part);
+        .needed(subject.need_of_gpu_code());
     Some(finding.fix(subject.reinstall(stack)))
 }
 
@@ -184,7 +186,7 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
 fn summary(subjects: &[&Subject]) -> String {
     const MAX_NAMED: usize = 6;
     let mut subjects = subjects.to_vec();
-    subjects.sort_by_key(|one| (std::cmp::Reverse(one.worst), !one.software.needed_by.is_empty()));
+    subjects.sort_by_key(|one| (std::cmp::Reverse(one.need), !one.software.needed_by.is_empty()));
     let software: Vec<&Software> = subjects.iter().map(|subject| subject.software).collect();
     let label = |subject: &&Subject| {
         let one = subject.software;

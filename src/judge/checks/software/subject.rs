@@ -6,7 +6,7 @@ use crate::matrix::Unverified;
 use crate::matrix::profiles::{Kernels, Libraries, Search, WhenMissing};
 use crate::packages::Placed;
 use crate::packages::planned::{Role, Seen};
-use crate::report::{Finding, Fix, Severity};
+use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, LibraryUse, NativeFile, Software};
 use crate::util::text;
 use crate::util::units::Version;
@@ -17,19 +17,20 @@ pub struct Subject<'a> {
     /// None for what is installed.
     pub placed: Option<&'a Placed>,
     pub is_program: bool,
-    pub worst: Severity,
-    /// For what it does on this GPU and driver, where another package may choose not to use it.
-    pub worst_of_part: Severity,
+    /// That it installs and loads.
+    pub need: JobNeed,
+    /// Whether another package brings it, and may choose not to use it on this GPU.
+    is_part: bool,
 }
 
 impl<'a> Subject<'a> {
     pub fn package(stack: &Stack, software: &'a Software) -> Self {
         let is_named = stack.is_named(software);
-        let worst = match stack.habits(software) {
-            Some(habits) if habits.optional_files && is_named => Severity::Warn,
-            Some(habits) if habits.optional_files => Severity::Note,
-            _ if is_named => Severity::Fail,
-            _ => Severity::Warn,
+        let is_optional = stack.habits(software).is_some_and(|habits| habits.optional_files);
+        let need = match (is_optional, is_named) {
+            (true, true) => JobNeed::OnlyIf(Condition::UsesThatPart),
+            (true, false) => JobNeed::No,
+            (false, _) => JobNeed::unless_known(is_named, Condition::UsesPackage),
         };
         // A package with kernels of its own installs those of others for some GPUs or features.
         let is_parent = |other: &Software| {
@@ -38,38 +39,37 @@ impl<'a> Subject<'a> {
         };
         let is_part = stack.packages().any(is_parent)
             && !stack.job.packages.other_named.iter().any(|spec| spec.name == software.name);
-        Self {
-            software,
-            placed: None,
-            is_program: false,
-            worst,
-            worst_of_part: if is_part { Severity::Note } else { worst },
-        }
+        Self { software, placed: None, is_program: false, need, is_part }
     }
 
     pub fn planned(placed: &'a Placed) -> Self {
-        let (worst, worst_of_part) = match placed.planned.role {
-            Role::Named => (Severity::Fail, Severity::Fail),
-            Role::Dependency => (Severity::Warn, Severity::Warn),
-            Role::Part => (Severity::Warn, Severity::Note),
-        };
-        let software = &placed.software;
-        Self { software, placed: Some(placed), is_program: false, worst, worst_of_part }
+        let role = placed.planned.role;
+        Self {
+            software: &placed.software,
+            placed: Some(placed),
+            is_program: false,
+            need: JobNeed::unless_known(role == Role::Named, Condition::UsesPackage),
+            is_part: role == Role::Part,
+        }
     }
 
-    pub fn program(stack: &Stack, software: &'a Software) -> Self {
-        let worst = if stack.job.may_change_libraries { Severity::Warn } else { Severity::Fail };
-        Self { software, placed: None, is_program: true, worst, worst_of_part: worst }
+    pub fn program(software: &'a Software) -> Self {
+        Self { software, placed: None, is_program: true, need: JobNeed::Yes, is_part: false }
+    }
+
+    /// That its GPU code runs, with this GPU, driver and libraries.
+    pub fn need_of_gpu_code(&self) -> JobNeed {
+        if self.is_part { JobNeed::No } else { self.need }
     }
 
     pub fn label(&self) -> String {
         self.software.label()
     }
 
-    /// Caps a finding that rests on more than was read from this very build.
+    /// A finding is uncertain if it rests on more than was read from this very build.
     pub fn believed_below(&self, needed: Seen, finding: Finding) -> Finding {
         let is_believed = self.placed.is_some_and(|placed| placed.planned.seen < needed);
-        finding.cap_if_unverified(Unverified(is_believed))
+        finding.rests_on(Unverified(is_believed))
     }
 
     /// What is not installed yet gets a release that works, in place of advice.
@@ -78,7 +78,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn own(&self, finding: Finding) -> Finding {
-        finding.at_most(self.worst).about(&self.software.name)
+        finding.needed(self.need).about(&self.software.name)
     }
 
     pub fn is_compiled(&self) -> bool {

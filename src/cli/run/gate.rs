@@ -1,0 +1,112 @@
+//! The parent of `run`. It reads no file and starts no thread, so that little can go wrong in it.
+
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use clap::{Arg, ArgMatches, CommandFactory};
+
+use super::{REFUSED, START, not_started};
+use crate::cli::arguments::{Arguments, seconds};
+use crate::cli::{BAD_INPUT, environment, output};
+use crate::probe;
+use crate::util::text;
+
+/// The first argument of the child.
+pub const CHECKER: &str = "--check-for-run";
+const CANNOT_RUN: u8 = 126;
+const NOT_FOUND: u8 = 127;
+
+/// A command line of `run`, read so that no wrong option or variable is an error.
+pub struct Gate<'a> {
+    words: &'a [OsString],
+    program: OsString,
+    arguments: Vec<OsString>,
+    /// None if even their names are wrong.
+    options: Option<ArgMatches>,
+}
+
+impl<'a> Gate<'a> {
+    /// None for another command, and if it is not clear what is to be started.
+    pub fn of(words: &'a [OsString]) -> Option<Self> {
+        if !words.iter().any(|word| word == "run") {
+            return None;
+        }
+        let any_value = |option: Arg| match option.get_action().takes_values() {
+            true => option.value_parser(clap::value_parser!(OsString)),
+            false => option,
+        };
+        let (command, options) =
+            match Arguments::command().mut_args(any_value).try_get_matches_from(words) {
+                Ok(given) => {
+                    let command = given.subcommand_matches("run")?.get_many("command")?;
+                    (command.cloned().collect(), Some(given))
+                }
+                Err(help) if !help.use_stderr() => return None,
+                // An unknown option may take a value, so only `--` shows where the command starts.
+                Err(_) => {
+                    let (own, rest) = words.split_at(words.iter().position(|word| word == "--")?);
+                    own.iter().find(|word| *word == "run")?;
+                    (rest[1..].to_vec(), None)
+                }
+            };
+        let (program, arguments) = command.split_first()?;
+        Some(Self { words, program: program.clone(), arguments: arguments.to_vec(), options })
+    }
+
+    pub fn pass(&self) -> ExitCode {
+        if environment::flag("disable") == Ok(true) {
+            say("CUDA_PREFLIGHT_DISABLE is set, so nothing was checked");
+            return self.start();
+        }
+        let mut checker = probe::own_program();
+        checker.arg(CHECKER).args(self.words.iter().skip(1));
+        let (problem, code) = match probe::supervise(&mut checker, self.time_limit()) {
+            Ok(START) => return self.start(),
+            Ok(REFUSED) if !self.is_on("warn-only") => return ExitCode::from(REFUSED),
+            Ok(BAD_INPUT) if !self.is_on("warn-only") => return ExitCode::from(BAD_INPUT),
+            Ok(BAD_INPUT) => ("stopped at this error".to_owned(), BAD_INPUT),
+            Ok(other) => (format!("ended with exit code {other}"), REFUSED),
+            Err(problem) => (problem, REFUSED),
+        };
+        let name = self.program.to_string_lossy();
+        if self.is_on("warn-only") {
+            say(&format!("the check {problem}; starting {name} anyway"));
+            return self.start();
+        }
+        say(&format!("the check {problem}, so {}", not_started(&name)));
+        ExitCode::from(code)
+    }
+
+    fn is_on(&self, long: &str) -> bool {
+        let own = &self.words[..self.words.len() - self.arguments.len() - 1];
+        own.iter().any(|word| *word == *format!("--{long}")) || environment::flag(long) == Ok(true)
+    }
+
+    fn time(&self, long: &str) -> Option<Duration> {
+        let typed = self.options.as_ref().and_then(|given| given.get_one::<OsString>(long));
+        let text =
+            typed.map_or_else(|| environment::text(long), |text| text.to_string_lossy().into());
+        seconds(&text).ok()
+    }
+
+    /// The child limits its own reading, probing and saving. This is for one that cannot even end.
+    fn time_limit(&self) -> Duration {
+        const GRACE: Duration = Duration::from_secs(5);
+        let each =
+            self.time("timeout").unwrap_or_else(|| probe::default_timeout(self.is_on("deep")));
+        self.time("wait").unwrap_or_default() + 3 * each + GRACE
+    }
+
+    /// Returns only if the command cannot be started.
+    fn start(&self) -> ExitCode {
+        let error = probe::become_command(Command::new(&self.program).args(&self.arguments));
+        say(&format!("cannot run {}: {error}", self.program.display()));
+        ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
+    }
+}
+
+fn say(news: &str) {
+    output::to_stderr(&format!("cuda-preflight: {}\n", text::printable(news)));
+}

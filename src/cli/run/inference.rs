@@ -1,0 +1,79 @@
+//! The command of `run` fills in what the options leave open.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use crate::cli::arguments::Options;
+use crate::cli::check::Checker;
+use crate::cli::{deadline, output};
+use crate::command::{self, Process, Reading, Server};
+use crate::judge::job::{Context, Serving};
+use crate::matrix::commands::CommandTable;
+use crate::probe::{self, model};
+use crate::report::{CheckId, JobNeed, Report};
+use crate::snapshot::Model;
+use crate::util::input::BadInput;
+
+pub fn check(options: &mut Options, words: &[OsString]) -> Result<Report, BadInput> {
+    let mut reading = read_command(options, words)?;
+    if options.python.is_some() {
+        reading.command.need_of_python = JobNeed::Yes;
+    }
+    // Otherwise the warnings about what it will replace would stop it.
+    options.strict &= reading.command.installer.is_none();
+    options.default_python = reading.python.or(options.default_python.take());
+    options.command_program = reading.program;
+    options.command_gpus = reading.gpus;
+    let mut checker = Checker::new(options)?;
+    checker.job.names_python = options.python.is_some();
+    checker.job.command = Some(reading.command);
+
+    if let Some(server) = reading.server.filter(|_| !options.skip.contains(&CheckId::Model)) {
+        reading.process.inside(|| add_server(&mut checker, &server, options));
+    }
+    checker.process = Some(reading.process);
+    checker.check_until_ready()
+}
+
+fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {
+    let table = {
+        let _watchdog = deadline::Input::of(options).start();
+        CommandTable::load(options.compat.as_deref())?
+    };
+    let words = words.to_vec();
+    let reading = probe::within(options.time_limit(), move || {
+        command::read(&words, Process::current(), &table)
+    });
+    Ok(reading.unwrap_or_else(|problem| {
+        output::warn(&format!("the command was not followed: {problem}"));
+        Reading::unknown(
+            Process::current(),
+            "This is not certain, because the command was not followed.".into(),
+        )
+    }))
+}
+
+fn add_server(checker: &mut Checker, server: &Server, options: &Options) {
+    if options.model.is_none() {
+        // Nobody asked us for it, so one that is not here, or that we cannot read, stops nothing.
+        match model_of(server, options) {
+            Ok(model) => checker.facts.model = Some(model),
+            Err(reason) => return output::warn(&format!("the model was not checked: {reason}")),
+        }
+    }
+    let Some(model) = &checker.facts.model else { return };
+    let serving = server.serving(model);
+    checker.job.serving = Serving {
+        context: options.context.map_or(serving.context, Context::Tokens),
+        cache_type: options.kv_cache_dtype.unwrap_or(serving.cache_type),
+        ..serving
+    };
+}
+
+fn model_of(server: &Server, options: &Options) -> Result<Model, String> {
+    let given = server.model.clone().ok_or("it is not clear which one the command serves")?;
+    probe::within(options.time_limit(), move || {
+        model::locate(Path::new(&given)).ok_or(format!("{given} is not on this disk"))?;
+        model::read(Path::new(&given)).map_err(|problem| problem.0)
+    })?
+}

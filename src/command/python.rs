@@ -1,0 +1,74 @@
+//! Which Python a command starts, and what that Python runs.
+
+use std::path::{Path, PathBuf};
+
+use super::options::Options;
+use super::process::{Process, Word, program_name};
+use super::trace::Start;
+use crate::judge::job::Command;
+use crate::matrix::commands::{CommandTable, Setting};
+use crate::probe::files::is_python;
+use crate::report::{Condition, JobNeed};
+
+/// The name of the script or module, and its arguments.
+pub fn what_it_runs(
+    start: &Start,
+    table: &CommandTable,
+    command: &mut Command,
+) -> (String, Vec<Word>) {
+    let Some(syntax) = table.command.get("python") else { return Default::default() };
+    let options = Options::read(syntax, &start.arguments, &start.process);
+    // Options such as -I and -S hide packages from it.
+    if !options.certainty.is_certain() {
+        command.need_of_python = JobNeed::OnlyIf(Condition::UsesPython);
+    }
+    if let Some(module) = options.text(Setting::Module) {
+        command.module = Some(module.to_owned());
+        return (module.to_owned(), options.operands);
+    }
+    match options.operands.split_first() {
+        Some((Word::Known(script), arguments)) if options.text(Setting::Code).is_none() => {
+            // A file of the user's own is not the program whose name it has.
+            let is_installed = start.process.folder.join(script).parent()
+                == start.python.as_deref().and_then(Path::parent);
+            command.script = is_installed.then(|| program_name(script));
+            (command.script.clone().unwrap_or_default(), arguments.to_vec())
+        }
+        _ => (String::new(), options.operands),
+    }
+}
+
+/// The Python of a program that starts with this text.
+pub fn of_program(program: &Path, head: &str, process: &Process) -> Option<PathBuf> {
+    if is_python(program) {
+        return Some(program.to_owned());
+    }
+    if cfg!(windows) {
+        return beside_launcher(program);
+    }
+    let mut lines = head.strip_prefix("#!")?.lines();
+    let mut words = lines.next()?.split_whitespace();
+    let named = match (words.next()?, lines.next().and_then(|line| line.strip_prefix("'''exec' ")))
+    {
+        // pip's launcher for a path that is too long for a first line, or contains a space.
+        (_, Some(exec)) => exec.split(" \"$0\"").next()?.trim_matches(['"', '\'']),
+        (env, _) if env.ends_with("/env") => words.find(|word| *word != "-S")?,
+        (path, _) => path,
+    };
+    process.which(named).filter(|named| is_python(named))
+}
+
+/// On Windows pip makes each script a program, in its environment's Scripts.
+fn beside_launcher(program: &Path) -> Option<PathBuf> {
+    let scripts = program.parent().filter(|folder| folder.ends_with("Scripts"))?;
+    let mut candidates = scripts.ancestors().take(2).map(|folder| folder.join("python.exe"));
+    candidates.find(|python| python.is_file())
+}
+
+/// The folder of programs that `uv run` puts first on PATH.
+pub fn programs_of_uv(process: &Process) -> Option<PathBuf> {
+    let name = process.get("UV_PROJECT_ENVIRONMENT").unwrap_or(".venv".as_ref());
+    let mut environments = process.folder.ancestors().map(|folder| folder.join(name));
+    let environment = environments.find(|folder| folder.join("pyvenv.cfg").is_file())?;
+    Some(environment.join(if cfg!(windows) { "Scripts" } else { "bin" }))
+}
