@@ -37,6 +37,8 @@ mod requirements_files;
 mod roll_call;
 mod run;
 mod run_commands;
+mod run_gate;
+mod run_shells;
 mod schema_1;
 mod snapshots;
 mod summarize;

@@ -36,20 +36,9 @@ fn wrappers_are_looked_through() {
         &["env", "CUDA_VISIBLE_DEVICES=0", "PYTHONPATH=.", "env/bin/python"],
         &["bash", "-c", "exec env/bin/python train.py"],
         &["bash", "-ec", "cd env && bin/python train.py 2>&1 | tee log"],
-        &["bash", "-lc", &machine.text("env/bin/python")],
     ] {
         let run = machine.run(&[&["run", "--"], command].concat());
         assert!(run.code == 125 && run.stderr.contains("fail[cpu-only-build]"), "{command:?}");
-    }
-}
-
-#[test]
-fn what_runs_first_may_change_the_packages() {
-    let machine = with_cpu_torch(Machine::healthy());
-    machine.script("bin/bash", "");
-    for line in ["source setup.sh && python x.py", "python -m pip install -U torch; python x.py"] {
-        let run = machine.run(&["run", "--", "bash", "-c", line]);
-        assert!(run.code == 0 && run.stderr.contains("warn[cpu-only-build]"), "{line}: {run:?}");
     }
 }
 

@@ -92,7 +92,7 @@ impl Shell<'_, '_> {
                 WordPiece::Text(text) => {
                     // Patterns of files, and bash's `{a,b}` and `name=~`.
                     let special: &[char] =
-                        if fields.is_value { &['~'] } else { &['*', '?', '[', '{', '(', '~'] };
+                        if fields.is_value { &['{', '~'] } else { &['*', '?', '[', '{', '(', '~'] };
                     fields.is_unknown |= !is_quoted && text.contains(special);
                     fields.push(text);
                 }

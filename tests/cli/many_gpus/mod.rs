@@ -1,6 +1,7 @@
 //! Ranks, the health of GPUs and their links, and the tests of `--deep` between them.
 
 mod health;
+mod launchers;
 mod network;
 mod ranks;
 mod trials;
