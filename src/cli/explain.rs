@@ -12,7 +12,7 @@ use crate::logs::{self, Explanation, Reader, Scan};
 use crate::render::explain;
 use crate::report::codes;
 use crate::snapshot::Snapshot;
-use crate::util::input::{self, BadInput};
+use crate::util::input::{self, BadInput, Ending};
 use crate::util::text;
 
 pub fn run(options: &Options, what: &[PathBuf]) -> Result<(), BadInput> {
@@ -59,11 +59,20 @@ fn explain_file(options: &Options, log: &Path) -> Result<(), BadInput> {
     }
     let checker = Checker::new(options)?;
     let mut reader = Reader::default();
-    input::for_each_piece(log, Reader::PIECE, |number, piece, continues| {
+    let ending = input::for_each_piece(log, Reader::PIECE, |number, piece, continues| {
         reader.push(number, piece, continues);
         Ok(())
     })?;
-    explain_scan(options, checker, &reader.finish())
+    let scan = reader.finish();
+    if ending == Ending::Cut {
+        let say = |result| BadInput::in_file(log, format!("it is cut short or damaged, {result}"));
+        // The error may be in the part that is lost.
+        if scan.signatures().next().is_none() {
+            return Err(say("and its start has no known error"));
+        }
+        output::warn(&say("so only its start was read").0);
+    }
+    explain_scan(options, checker, &scan)
 }
 
 fn explain_scan(options: &Options, mut checker: Checker, scan: &Scan) -> Result<(), BadInput> {

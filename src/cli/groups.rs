@@ -43,7 +43,7 @@ pub fn uses(command: &str, option: &str) -> bool {
         "recommend" => &[PACKAGES, MACHINE, FORMAT],
         "explain" => &[FILES, NEEDS, PACKAGES, MACHINE, VERDICT, FORMAT, &["deep", "verbose"]],
         "snapshot" => &[MACHINE, FORMAT, &["program", "model", "deep", "gpus"]],
-        "summarize" => &[NEEDS, VERDICT, FORMAT, DETAIL, &["compat", "expect", "list"]],
+        "summarize" => &[NEEDS, VERDICT, FORMAT, DETAIL, &["compat", "expect", "list", "redact"]],
         "matrix" => &[FORMAT, &["compat"]],
         _ => &[],
     };

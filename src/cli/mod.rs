@@ -45,11 +45,7 @@ pub fn main() -> ExitCode {
 
 fn run(Arguments { command, options }: Arguments) -> Result<ExitCode, BadInput> {
     output::choose_colour(options.color);
-    let named = match &command {
-        Some(Command::Explain { what: files } | Command::Summarize { files }) => files.as_slice(),
-        _ => &[],
-    };
-    output::refuse_to_overwrite(&options, named)?;
+    output::note_named_files(&options);
     match command.unwrap_or(Command::Check) {
         Command::Check => return check::run(&options),
         Command::Run { command } => return run::run(options, &command),

@@ -23,9 +23,10 @@ pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadIn
         }
         files.push("-".into());
     }
-    let mut builder = SummaryBuilder::new(options.policy(), needs(options)?);
+    let mut builder = SummaryBuilder::new(options.policy(), needs(options)?, options.redact);
     for file in &files {
         let (mut stream, seen) = (Stream::default(), builder.reports_seen());
+        builder.start_file(file);
         input::for_each_line(file, |_, line| stream.push(line, &mut |item| builder.add(item)))?;
         stream.finish(&mut |item| builder.add(item));
         if builder.reports_seen() == seen {
@@ -33,7 +34,7 @@ pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadIn
         }
     }
     let summary = builder.into_summary(options.expect.as_ref(), Expected::of_slurm_job());
-    if summary.reporting == 0 && options.expect.is_none() {
+    if summary.reporting == 0 && summary.not_ready.is_empty() && options.expect.is_none() {
         return Err(BadInput(format!(
             "no report could be read: the input has {} and {}. {HINT}",
             text::count(summary.unreadable.reports, "damaged report"),

@@ -20,10 +20,6 @@ pub fn all(program: &Command, given: &ArgMatches, options: &Options) -> Vec<Stri
         let unused = text::list(unused.iter().map(|long| format!("--{long}")));
         warnings.push(format!("the {command} command does not use {unused}"));
     }
-    // Whoever set the variable counts on it.
-    if options.redact && command == "summarize" && !unused.contains(&"redact") {
-        warnings.push("summarize does not redact: its output names the hosts".to_owned());
-    }
     if command == "run" {
         warnings.extend(environment::is_disabled().err());
     }

@@ -8,10 +8,22 @@ use super::saved;
 use crate::probe;
 use crate::snapshot::{Fact, Gpu, Snapshot};
 use crate::util::input::BadInput;
-use crate::util::privacy;
+use crate::util::{privacy, text};
 
-const HOST: &str = "host";
+pub const HOST: &str = "host";
 const SLURMS_NAME: &str = "SLURMD_NODENAME";
+/// Under sudo, a scheduler or a notebook server, the account is not the person.
+const USER_VARIABLES: [&str; 9] = [
+    "USER",
+    "LOGNAME",
+    "USERNAME",
+    "SUDO_USER",
+    "DOAS_USER",
+    "SLURM_JOB_USER",
+    "PBS_O_LOGNAME",
+    "JUPYTERHUB_USER",
+    "NB_USER",
+];
 
 /// From here on, all output loses the names of this machine and of `machine`.
 pub fn hide_names(machine: &Snapshot) {
@@ -19,15 +31,16 @@ pub fn hide_names(machine: &Snapshot) {
         let values = |name: &&str| [machine.env.get(*name).cloned(), env::var(name).ok()];
         Vec::from_iter(names.iter().flat_map(values).flatten())
     };
-    let mut homes = variables(&["HOME", "USERPROFILE"]);
+    let mut homes = variables(&["HOME", "USERPROFILE", "SUDO_HOME"]);
     homes.extend(env::home_dir().map(|home| home.display().to_string()));
-    let mut hosts = variables(&[SLURMS_NAME]);
+    let mut hosts = variables(&[SLURMS_NAME, "NODE_NAME", "HOSTNAME"]);
     hosts.extend([machine.host.name.clone(), probe::host_name()]);
     // A host that is called after its card tells nothing, and the card must keep its name.
     let cards = machine.gpus.items().iter().filter_map(|gpu| gpu.name.as_deref());
     let cards = Vec::from_iter(cards.map(str::to_lowercase));
     hosts.retain(|host| !cards.iter().any(|card| card.contains(&host.to_lowercase())));
-    privacy::start(&homes, &variables(&["USER", "LOGNAME", "USERNAME"]), &hosts);
+    privacy::start(&homes, &variables(&USER_VARIABLES), &hosts);
+    machine.model.iter().for_each(|model| privacy::add_model(&model.name));
 }
 
 pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
@@ -48,7 +61,8 @@ pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
     let unreadable = |error: serde_json::Error| BadInput(error.to_string());
     let json = serde_json::to_string(&machine).map_err(unreadable)?;
     let json = with_numbered_uuids(&json, 8, &uuids);
-    let value = serde_json::from_str(&privacy::hide_in_json(&json)).map_err(unreadable)?;
+    let json = text::edit_json_strings(&json, |string| privacy::hide(string).into_owned());
+    let value = serde_json::from_str(&json).map_err(unreadable)?;
     saved::from_value(&value).map_err(BadInput)
 }
 

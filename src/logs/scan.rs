@@ -11,7 +11,7 @@ use super::memory_stats::{self, MemoryLog};
 use super::normalize::{normalize, place_in};
 use super::signatures::{self, Signature, Signatures};
 use crate::snapshot::FrameworkId;
-use crate::util::text;
+use crate::util::secrets;
 
 /// How much of the lines before is matched again with each line, for messages that were broken.
 const CARRIED: usize = 120;
@@ -180,8 +180,8 @@ impl Scan {
                 Some(start) => around(text, place_in(text, start)),
                 None => {
                     let previous = &batch.text[batch.lines[place.saturating_sub(1)].text.clone()];
-                    let previous = &previous[previous.len().saturating_sub(MAX_QUOTE / 2)..];
-                    around(&[previous.trim_ascii(), b" ", text.trim_ascii()].concat(), 0)
+                    let both = [previous.trim_ascii(), b" ", text.trim_ascii()].concat();
+                    around(&both, previous.trim_ascii().len().saturating_sub(MAX_QUOTE / 6))
                 }
             };
             self.seen.insert(index, Quote { number: line.number, text, order: line.order });
@@ -215,8 +215,9 @@ fn across_lines<'a>(pattern: &Regex, window: &'a [u8], line_start: usize) -> Opt
 
 /// The line or, of a long one, the part near `place`.
 fn around(line: &[u8], place: usize) -> String {
-    // Before the cut, which could leave a password without the start of its URL.
-    let line = text::without_credentials(&String::from_utf8_lossy(line)).into_owned().into_bytes();
+    // Before the cut, which could leave a secret without the name that shows it to be one.
+    let hidden = |text| secrets::hide(&String::from_utf8_lossy(text)).into_owned().into_bytes();
+    let (place, line) = (hidden(&line[..place]).len(), hidden(line));
     let start = place.saturating_sub(MAX_QUOTE / 3).min(line.len().saturating_sub(MAX_QUOTE));
     let end = line.len().min(start + MAX_QUOTE);
     let dots = |is_cut| if is_cut { "..." } else { "" };

@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::snapshot::Os;
+use crate::util::used_files;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
@@ -14,11 +15,13 @@ pub fn open(path: &Path) -> io::Result<File> {
     if !fs::metadata(path)?.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
+    used_files::note(path);
     File::open(path)
 }
 
 /// Cheaper than `open`, for thousands of small files. A FIFO does not block, and seems empty.
 pub fn open_unchecked(path: &Path) -> io::Result<File> {
+    used_files::note(path);
     let mut options = File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);

@@ -29,6 +29,15 @@ const WARN: Style = AnsiColor::Yellow.on_default().bold();
 const FAIL: Style = AnsiColor::Red.on_default().bold();
 const COMMAND: Style = AnsiColor::Cyan.on_default();
 
+/// Whether a text is a report in one of our forms: JSON, a table of checks, or what `--quiet` leaves.
+pub fn looks_like_report(text: &str) -> bool {
+    let is_header = |line: &str| {
+        line.split([' ', '|']).filter(|word| !word.is_empty()).eq(["Check", "Status", "Found"])
+    };
+    let starts = [r#"{"schema":1,"#, "fail[", "warn[", "cuda-preflight: "];
+    starts.iter().any(|start| text.starts_with(start)) || text.lines().any(is_header)
+}
+
 /// Styled text. The stream that it is written to strips the styles where they are not wanted.
 #[derive(Default)]
 pub struct Page(String);

@@ -54,7 +54,7 @@ fn rows(summary: &Summary, detail: Detail) -> Vec<StatusRow<4>> {
     let mut rows = Vec::new();
     let mut unexplained: Hosts = summary.not_ready.difference(&summary.missing).cloned().collect();
     if !summary.missing.is_empty() {
-        let is_failure = summary.missing.is_subset(&summary.not_ready);
+        let is_failure = !summary.missing.is_disjoint(&summary.not_ready);
         let status = if is_failure { ("FAIL", FAIL) } else { ("WARN", WARN) };
         let missing = Group { what: "no report", status, hosts: &summary.missing, remark: "" };
         rows.push(missing.row(detail));

@@ -3,18 +3,23 @@
 pub mod chunks;
 mod expected;
 pub mod hosts;
+mod labels;
 mod needs;
+mod redact;
 mod report;
 pub mod stream;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::Serialize;
 
+use crate::facts::redact::HOST as REDACTED_HOST;
 use crate::report::{Policy, ReportedFix, Scope, Severity, Verdict};
 use crate::snapshot::SCHEMA;
 pub use expected::Expected;
+use labels::Labels;
 pub use needs::Needs;
 use report::{HostFinding, HostReport};
 use stream::Item;
@@ -39,7 +44,8 @@ pub struct Summary {
     pub machine_faults: Hosts,
     /// How many hosts should have reported, by `--expect` or by Slurm.
     pub expected: Option<usize>,
-    /// Those that did not, where their names are known. With `--expect` they are not ready.
+    /// Those that did not, where their names are known. They are not ready if `--expect` or a label
+    /// in the input names them.
     #[cfg_attr(test, schemars(default))]
     pub missing: Hosts,
     /// How many hosts did report.
@@ -61,7 +67,8 @@ impl Summary {
 
     /// In the form that `sbatch --exclude` takes.
     pub fn for_slurm(&self, names: &Hosts) -> String {
-        let nodes = names.iter().map(|host| self.node_names.get(host).unwrap_or(host));
+        let names = names.iter().filter(|name| !labels::is_task(name));
+        let nodes = names.map(|host| self.node_names.get(host).unwrap_or(host));
         hosts::fold(BTreeSet::from_iter(nodes.map(|name| hosts::short(name)))).join(",")
     }
 }
@@ -119,6 +126,12 @@ pub struct Unreadable {
 pub struct SummaryBuilder {
     policy: Policy,
     needs: Option<Needs>,
+    redacts: bool,
+    /// The name of the file that is being read, without its ending.
+    file: Option<String>,
+    /// How many reports without a host's name have come from each label or file.
+    unnamed: BTreeMap<String, usize>,
+    labels: Labels,
     reports: usize,
     untested: Hosts,
     machine_faults: Hosts,
@@ -132,26 +145,58 @@ pub struct SummaryBuilder {
 }
 
 impl SummaryBuilder {
-    pub fn new(policy: Policy, needs: Option<Needs>) -> Self {
-        Self { policy, needs, ..Self::default() }
+    pub fn new(policy: Policy, needs: Option<Needs>, redacts: bool) -> Self {
+        Self { policy, needs, redacts, ..Self::default() }
+    }
+
+    pub fn start_file(&mut self, path: &Path) {
+        let stem = path.file_stem().filter(|_| path != Path::new("-"));
+        self.file = stem.map(|stem| stem.to_string_lossy().into_owned());
     }
 
     pub fn add(&mut self, item: Item) {
-        let (Item::Document(text) | Item::Unfinished(text)) = item else {
-            self.unreadable.lines += 1;
-            return;
+        let (label, text) = match item {
+            Item::Document(label, text) | Item::Unfinished(label, text) => (label, text),
+            Item::StrayLine(line) => return self.add_other_line(line),
         };
         match serde_json::from_slice::<HostReport>(text) {
-            Ok(report) if report.schema == SCHEMA => self.add_report(report),
-            _ if memchr::memmem::find(text, br#""schema""#).is_none() => self.unreadable.lines += 1,
+            Ok(mut report) if report.schema == SCHEMA => {
+                report.host = self.name_of(report.host, label);
+                self.add_report(report);
+            }
+            _ if memchr::memmem::find(text, br#""schema""#).is_none() => {
+                return self.add_other_line(label);
+            }
             _ => {
                 self.unreadable.reports += 1;
                 // What is left may still show that its host is not ready.
                 let start = HostReport::from_start(text);
                 if let Some(report) = start.filter(|report| report.verdict == Verdict::Fail) {
-                    self.verdicts.insert(report.host, Verdict::Fail);
+                    let host = self.name_of(report.host, label);
+                    self.verdicts.insert(host, Verdict::Fail);
                 }
             }
+        }
+        self.labels.add_report(label);
+    }
+
+    fn add_other_line(&mut self, line: &[u8]) {
+        self.unreadable.lines += 1;
+        self.labels.add_text(line);
+    }
+
+    /// A described or redacted machine has no name of its own. Each is a host all the same.
+    fn name_of(&mut self, host: String, label: &[u8]) -> String {
+        if !host.is_empty() && host != REDACTED_HOST {
+            return host;
+        }
+        let source = labels::name_in(label).or_else(|| self.file.clone());
+        let count = self.unnamed.entry(source.clone().unwrap_or_default()).or_default();
+        *count += 1;
+        match source {
+            Some(source) if *count == 1 => source,
+            Some(source) => format!("{source}#{count}"),
+            None => format!("report{count}"),
         }
     }
 
@@ -170,8 +215,8 @@ impl SummaryBuilder {
             self.untested.insert(report.host.clone());
         }
         self.setups.entry(report.facts()).or_default().insert(report.host.clone());
-        self.node_names
-            .extend(report.node_name().map(|name| (report.host.clone(), name.to_owned())));
+        let node = report.node_name().filter(|name| *name != REDACTED_HOST);
+        self.node_names.extend(node.map(|name| (report.host.clone(), name.to_owned())));
         self.nodes_in_job = self.nodes_in_job.max(report.nodes_in_job());
         let verdict = self.apply_policy(&mut report);
         // Under `--strict`, a warning is what fails the host.
@@ -183,10 +228,16 @@ impl SummaryBuilder {
         }
         let known = self.verdicts.entry(report.host.clone()).or_insert(verdict);
         *known = verdict.max(*known);
+        report.findings.retain(|finding| finding.severity > Severity::Note);
+        // Only the text of a finding's first host is kept.
+        let is_new = |one: &HostFinding| {
+            !self.groups.contains_key(&(Reverse(one.severity), one.code.clone()))
+        };
+        if self.redacts && report.findings.iter().any(is_new) {
+            redact::hide_in_findings(&mut report);
+        }
         for finding in report.findings {
-            if finding.severity > Severity::Note {
-                self.add_finding(&report.host, finding);
-            }
+            self.add_finding(&report.host, finding);
         }
     }
 
@@ -226,14 +277,31 @@ impl SummaryBuilder {
         }
     }
 
+    /// Every name by which a host that reported is known.
+    fn names_seen(&self) -> Hosts {
+        self.verdicts.keys().chain(self.node_names.values()).cloned().collect()
+    }
+
+    /// The hosts that printed something else in place of a report. Those that the roll call found
+    /// `missing` go by the names that they have there.
+    fn failed_to_report(&self, missing: &Hosts) -> Hosts {
+        let labels = Expected::Names(self.labels.without_report()).missing(&self.names_seen());
+        if labels.iter().any(|name| labels::is_task(name)) && !missing.is_empty() {
+            return missing.clone();
+        }
+        let unlabelled = Expected::Names(missing.clone()).missing(&labels);
+        let mut failed = Expected::Names(labels).missing(missing);
+        failed.extend(missing.difference(&unlabelled).cloned());
+        failed
+    }
+
     /// How many hosts should have reported, and which did not. A step may use a part of its job.
     fn roll_call(
         &self,
         asked: Option<&Expected>,
         of_job: Option<Expected>,
     ) -> (Option<usize>, Hosts) {
-        let names = self.verdicts.keys().chain(self.node_names.values());
-        let seen: Hosts = names.cloned().collect();
+        let seen = self.names_seen();
         if let Some(asked @ Expected::Names(_)) = asked {
             return (Some(asked.count()), asked.missing(&seen));
         }
@@ -248,10 +316,12 @@ impl SummaryBuilder {
 
     /// `asked` is `--expect`, and `of_job` what Slurm says.
     pub fn into_summary(self, asked: Option<&Expected>, of_job: Option<Expected>) -> Summary {
-        let (expected, missing) = self.roll_call(asked, of_job);
+        let (expected, mut missing) = self.roll_call(asked, of_job);
+        let failed = self.failed_to_report(&missing);
+        missing.extend(failed.iter().cloned());
         let lacks_hosts = !missing.is_empty() || Some(self.verdicts.len()) < expected;
         let has_lost_reports = self.unreadable.reports > 0 || !self.unreadable.files.is_empty();
-        let severity = match lacks_hosts && asked.is_some() {
+        let severity = match (lacks_hosts && asked.is_some()) || !failed.is_empty() {
             true => Some(Severity::Fail),
             false => (lacks_hosts || has_lost_reports).then_some(Severity::Warn),
         };
@@ -263,7 +333,8 @@ impl SummaryBuilder {
         };
         let (ready, mut not_ready): (Hosts, Hosts) = (hosts(true), hosts(false));
         not_ready.extend(missing.iter().filter(|_| asked.is_some()).cloned());
-        Summary {
+        not_ready.extend(failed);
+        let mut summary = Summary {
             untested: self.untested.intersection(&ready).cloned().collect(),
             verdict: self.verdicts.values().copied().fold(at_least, Ord::max),
             reports: self.reports,
@@ -277,7 +348,11 @@ impl SummaryBuilder {
             node_names: self.node_names,
             findings: self.groups.into_values().collect(),
             unreadable: self.unreadable,
+        };
+        if self.redacts {
+            redact::number_hosts(&mut summary);
         }
+        summary
     }
 
     fn differences(&self) -> Vec<Difference> {

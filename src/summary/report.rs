@@ -9,6 +9,10 @@ use crate::matrix::libraries::Library;
 use crate::report::{ReportedFinding, ReportedFix, Scope, Severity, Verdict, codes};
 use crate::util::text;
 
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
 /// One host's report.
 #[derive(Deserialize)]
 pub struct HostReport {
@@ -67,6 +71,14 @@ impl HostReport {
         self.machine["env"]["SLURMD_NODENAME"].as_str()
     }
 
+    /// Of the processes on its GPUs, except NVIDIA's services.
+    pub fn process_names(&self) -> Vec<String> {
+        let gpus = items(&self.machine["gpus"]["value"]);
+        let names =
+            gpus.flat_map(|gpu| items(&gpu["processes"])).filter_map(|one| one["name"].as_str());
+        names.filter(|name| !name.starts_with("nvidia-")).map(str::to_owned).collect()
+    }
+
     /// How many nodes its step has, or else its job.
     pub fn nodes_in_job(&self) -> Option<usize> {
         let count = |name| self.machine["env"][name].as_str()?.parse().ok();
@@ -90,9 +102,6 @@ impl HostReport {
 
     /// What should be the same across a cluster. A fact that the host lacks is left out.
     pub fn facts(&self) -> BTreeMap<String, String> {
-        fn items(list: &Value) -> impl Iterator<Item = &Value> {
-            list.as_array().into_iter().flatten()
-        }
         let machine = &self.machine;
         let gpus = || items(&machine["gpus"]["value"]).filter(|gpu| gpu["cuda_index"].is_u64());
         let models: BTreeSet<&str> = gpus().filter_map(|gpu| gpu["name"].as_str()).collect();

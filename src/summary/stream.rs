@@ -16,12 +16,12 @@ const MAX_BUFFERED: Size = Size::mib(256);
 
 type Label = Vec<u8>;
 
-/// Something found in the stream.
+/// Something found in the stream, with its label.
 pub enum Item<'a> {
     /// Its braces balance, which is all that is known of it.
-    Document(&'a [u8]),
-    Unfinished(&'a [u8]),
-    StrayLine,
+    Document(&'a [u8], &'a [u8]),
+    Unfinished(&'a [u8], &'a [u8]),
+    StrayLine(&'a [u8]),
 }
 
 /// Separates the documents of many hosts, whose lines may be mixed.
@@ -49,10 +49,10 @@ impl Stream {
             && line.starts_with(b"{")
             && serde_json::from_slice::<IgnoredAny>(line).is_ok()
         {
-            emit(Item::Document(line));
+            emit(Item::Document(b"", line));
             return Ok(());
         }
-        let line = self.pieces.take(line, |whole| emit(Item::Document(whole)));
+        let line = self.pieces.take(line, |whole| emit(Item::Document(b"", whole)));
         self.push_labelled(line, emit);
         if (self.buffered_bytes + self.pieces.buffered_bytes) as u64 > MAX_BUFFERED.0 {
             return Err(format!(
@@ -66,7 +66,7 @@ impl Stream {
         let Some((mut label, mut document, mut at)) = self.resume(line).or_else(|| start(line, 0))
         else {
             if !is_blank(line) {
-                emit(Item::StrayLine);
+                emit(Item::StrayLine(line));
             }
             return;
         };
@@ -74,9 +74,9 @@ impl Stream {
             at += document.extend(&line[at..]);
             let is_complete = document.depth == 0;
             if is_complete {
-                emit(Item::Document(&document.text));
+                emit(Item::Document(&label, &document.text));
             } else if at < line.len() {
-                emit(Item::Unfinished(&document.text));
+                emit(Item::Unfinished(&label, &document.text));
             } else {
                 return self.keep_open(label, document, emit);
             }
@@ -101,7 +101,7 @@ impl Stream {
     fn keep_open(&mut self, label: Label, document: Document, emit: &mut impl FnMut(Item)) {
         if let Some(earlier) = self.open.remove(&label) {
             self.buffered_bytes -= memory_of(&label, &earlier);
-            emit(Item::Unfinished(&earlier.text));
+            emit(Item::Unfinished(&label, &earlier.text));
         }
         self.buffered_bytes += memory_of(&label, &document);
         self.label_lengths.insert(label.len());
@@ -109,8 +109,10 @@ impl Stream {
     }
 
     pub fn finish(self, emit: &mut impl FnMut(Item)) {
-        let open = self.open.into_values().map(|document| document.text);
-        open.chain(self.pieces.into_unfinished()).for_each(|text| emit(Item::Unfinished(&text)));
+        self.open
+            .iter()
+            .for_each(|(label, document)| emit(Item::Unfinished(label, &document.text)));
+        self.pieces.into_unfinished().for_each(|text| emit(Item::Unfinished(b"", &text)));
     }
 }
 

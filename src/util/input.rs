@@ -1,18 +1,22 @@
 //! Reads the files that people give us, however their editor or shell saved them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::util::units::Size;
+use crate::util::used_files;
 
+const BUFFER: usize = 64 << 10;
 /// Far above any real snapshot, table or requirements file.
 const MAX_FILE_SIZE: Size = Size::mib(16);
 /// Far above any real report or line of a log.
 const MAX_LINE_SIZE: Size = Size::mib(16);
+/// A longer run, in anything but a larger file, comes from a source that has no end.
+const MAX_NULS: Size = Size::mib(1024);
 /// How zip, xz, zstd and bzip2 files start. Read as text, they would seem to have no error in them.
 const OTHER_ARCHIVES: [&[u8]; 4] = [b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh91AY"];
 
@@ -55,17 +59,86 @@ pub fn for_each_line(
     path: &Path,
     mut take: impl FnMut(usize, &[u8]) -> Result<(), String>,
 ) -> Result<(), BadInput> {
-    for_each_piece(path, usize::MAX, |number, line, _| take(number, line))
+    let source = open(path).map_err(|error| BadInput::in_file(path, error))?;
+    split(path, source, usize::MAX, |number, line, _| take(number, line))
 }
 
-/// The same, but a line is cut once `enough` of it is read. `take` also learns whether a piece
-/// continues the one before.
+/// The same for a log, which is read as far as it can be. A line is cut once `enough` of it is read,
+/// and `take` also learns whether a piece continues the one before.
 pub fn for_each_piece(
     path: &Path,
     enough: usize,
+    take: impl FnMut(usize, &[u8], bool) -> Result<(), String>,
+) -> Result<Ending, BadInput> {
+    let source = open(path).map_err(|error| BadInput::in_file(path, error))?;
+    let size = std::fs::metadata(path).map_or(0, |file| file.len());
+    let mut log = Log { source, nuls: 0, max_nuls: size.max(MAX_NULS.0), ending: Ending::Whole };
+    split(path, BufReader::with_capacity(BUFFER, &mut log), enough, take)?;
+    Ok(log.ending)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Whole,
+    /// It is packed, and the rest of it is missing or damaged.
+    Cut,
+}
+
+/// A log as a crash leaves it. It may end too early, and a crash or a rotation fills it with NULs.
+struct Log<R> {
+    source: R,
+    /// The length of the run that is being skipped.
+    nuls: u64,
+    max_nuls: u64,
+    ending: Ending,
+}
+
+impl<R: BufRead> Read for Log<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        static NULS: [u8; BUFFER] = [0; BUFFER];
+        while self.ending == Ending::Whole {
+            let bytes = match self.source.fill_buf() {
+                Ok([]) => break,
+                Ok(bytes) => bytes,
+                Err(error)
+                    if matches!(
+                        error.kind(),
+                        ErrorKind::UnexpectedEof | ErrorKind::InvalidInput
+                    ) =>
+                {
+                    self.ending = Ending::Cut;
+                    break;
+                }
+                Err(error) => return Err(error),
+            };
+            let length = memchr::memchr(0, bytes).unwrap_or(bytes.len()).min(buffer.len());
+            if bytes[0] != 0 {
+                buffer[..length].copy_from_slice(&bytes[..length]);
+                self.source.consume(length);
+                self.nuls = 0;
+                return Ok(length);
+            }
+            let nuls = match NULS.starts_with(bytes) {
+                true => bytes.len(),
+                false => bytes.iter().take_while(|byte| **byte == 0).count(),
+            };
+            self.source.consume(nuls);
+            self.nuls += nuls as u64;
+            if self.nuls > self.max_nuls {
+                let problem = format!("a run of NUL bytes is longer than the limit of {MAX_NULS}");
+                return Err(io::Error::other(problem));
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn split(
+    path: &Path,
+    mut source: impl BufRead,
+    enough: usize,
     mut take: impl FnMut(usize, &[u8], bool) -> Result<(), String>,
 ) -> Result<(), BadInput> {
-    let mut source = open(path).map_err(|error| BadInput::in_file(path, error))?;
     let (mut line, mut number, mut bytes_taken) = (Vec::new(), 1, 0);
     loop {
         let bytes = source.fill_buf().map_err(|error| BadInput::in_file(path, error))?;
@@ -99,6 +172,7 @@ pub fn for_each_piece(
 
 /// The file, unpacked, as UTF-8 without a byte order mark. PowerShell's `>` writes UTF-16 with one.
 fn open(path: &Path) -> io::Result<impl BufRead> {
+    used_files::note(path);
     let source: Box<dyn Read> =
         if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let mut source = BufReader::new(source);
@@ -112,7 +186,7 @@ fn open(path: &Path) -> io::Result<impl BufRead> {
     };
     // UTF-8 stays byte for byte: Slurm can cut a line in the middle of a character.
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
-    Ok(BufReader::with_capacity(64 << 10, decoded))
+    Ok(BufReader::with_capacity(BUFFER, decoded))
 }
 
 #[cfg(test)]

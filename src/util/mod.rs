@@ -2,5 +2,7 @@
 
 pub mod input;
 pub mod privacy;
+pub mod secrets;
 pub mod text;
 pub mod units;
+pub mod used_files;

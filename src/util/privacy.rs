@@ -9,11 +9,11 @@ use super::text;
 
 /// Accounts and hosts that name nobody, and whose names are a system's folders too.
 const COMMON: &str = "admin app bin conda cuda data dev docker etc home host include lib local \
-    localhost mnt nvidia opt python root run share src sys tmp ubuntu user usr var workspace";
+    localhost mnt nvidia ollama opt python root run sglang share src sys tmp torch triton ubuntu user \
+    usr var vllm workspace";
 const UUID_END: &str = "-0000-0000-0000-000000000000";
 
 static WORD: LazyLock<Regex> = LazyLock::new(|| constant(r"[\pL\pN](?:[\w.-]*[\pL\pN])?"));
-static JSON_STRING: LazyLock<Regex> = LazyLock::new(|| constant(r#""(?:[^"\\]|\\.)*""#));
 static UUID: LazyLock<Regex> = LazyLock::new(|| {
     let whole = "[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}";
     let start = r"[[:xdigit:]]{8}[[:xdigit:]-]*\b";
@@ -27,6 +27,7 @@ static HOME: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static NAMES: RwLock<Option<Names>> = RwLock::new(None);
+static MODELS: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 struct Names {
     homes: Option<Regex>,
@@ -68,6 +69,13 @@ pub fn start(homes: &[String], users: &[String], hosts: &[String]) {
     }
 }
 
+/// People name their models after themselves, so these lose their names as folders do.
+pub fn add_model(name: &str) {
+    if let (Some(last), Ok(mut models)) = (WORD.find_iter(name).last(), MODELS.write()) {
+        models.push(last.as_str().to_owned());
+    }
+}
+
 fn telling<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let is_common = |name: &String| COMMON.split(' ').any(|common| common == name);
     let is_name = |name: &String| name.len() > 1 && name.contains(|c: char| !c.is_numeric());
@@ -80,22 +88,8 @@ fn any_of(before: &str, names: &[impl AsRef<str>], after: &str) -> Option<Regex>
 }
 
 pub fn hide(text: &str) -> Cow<'_, str> {
-    with_names(text, |names| names.hide(text))
-}
-
-/// Each string on its own, so that the syntax stays.
-pub fn hide_in_json(json: &str) -> Cow<'_, str> {
-    with_names(json, |names| {
-        let hidden = |found: &Captures| {
-            let text: String = serde_json::from_str(&found[0]).unwrap_or_default();
-            serde_json::Value::from(names.hide(&text)).to_string()
-        };
-        JSON_STRING.replace_all(json, hidden).into_owned()
-    })
-}
-
-fn with_names(text: &str, edit: impl FnOnce(&Names) -> String) -> Cow<'_, str> {
-    NAMES.read().ok().and_then(|names| names.as_ref().map(edit)).map_or(text.into(), Cow::Owned)
+    let hidden = NAMES.read().ok().and_then(|names| Some(names.as_ref()?.hide(text)));
+    hidden.map_or(text.into(), Cow::Owned)
 }
 
 impl Names {
@@ -150,8 +144,18 @@ impl Names {
                 hidden = part.replace_all(&hidden, *name).into_owned();
             }
         }
-        if hidden != word && is_in_own_path(before) { hidden } else { word.to_owned() }
+        if hidden != word && (is_in_own_path(before) || is_of_model(before, word, after)) {
+            return hidden;
+        }
+        word.to_owned()
     }
+}
+
+/// The owner in `owner/model`, a model's file, or the name of the job's model.
+fn is_of_model(before: &str, word: &str, after: &str) -> bool {
+    (after.starts_with('/') && !before.ends_with('/'))
+        || [".gguf", ".safetensors"].iter().any(|ending| word.ends_with(ending))
+        || MODELS.read().is_ok_and(|models| models.iter().any(|model| model == word))
 }
 
 fn starts_with_letter(text: &str) -> bool {

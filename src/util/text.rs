@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use super::{privacy, secrets};
 
 /// Whether a terminal would act on the character rather than show it.
 pub fn is_terminal_control(c: char) -> bool {
@@ -12,22 +15,28 @@ pub fn is_terminal_control(c: char) -> bool {
         || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// `text` with the user name, password, query and conda token of each URL hidden.
+/// `text` with the user name, password, query and conda token of each URL hidden. Text that is
+/// shown goes through [`secrets::hide`], which does this and more.
 pub fn without_credentials(text: &str) -> Cow<'_, str> {
+    // JSON may write a slash as `\/` or `\u002f`.
+    const SLASHES: &str = r"(:(?:\\*/|\\+u002[fF]){2})";
     const SECRETS: [(&str, &str); 3] = [
         // A password that was typed without escapes can hold a slash, so a colon counts too.
-        (r#"://(?:[^ \t\n"/:]*:[^ \t\n"]*@|[^ \t\n"/]*@)+"#, "://****@"),
-        (r#"(://[^ \t\n"?\\]+(?:\?|#token=))[^ \t\n"'\\]+"#, "${1}****"),
-        (r#"(://[^ \t\n"/]+/t/)[^ \t\n"'\\/]+"#, "${1}****"),
+        (r#"(?:[^ \t\n"/:]*:[^ \t\n"]*@|[^ \t\n"/]*@)+"#, "${1}****@"),
+        (
+            r#"((?:[^ \t\n"?\\]|\\+/)+(?:\?|#token=))(?:[^ \t\n"'\\]|\\+(?:/|u0026))+"#,
+            "${1}${2}****",
+        ),
+        (r#"([^ \t\n"/]+/t\\*/)[^ \t\n"'\\/]+"#, "${1}${2}****"),
     ];
     static PATTERNS: LazyLock<[Option<Regex>; 3]> =
-        LazyLock::new(|| SECRETS.map(|(pattern, _)| Regex::new(pattern).ok()));
+        LazyLock::new(|| SECRETS.map(|(rest, _)| Regex::new(&format!("{SLASHES}{rest}")).ok()));
     // Compiling the patterns takes longer than most runs spend on all their text.
-    let may_have_some = |rest: &str| {
-        let url = rest.split(' ').next().unwrap_or_default();
-        url.contains(['@', '?', '#']) || url.contains("/t/")
+    let may_have_some = |word: &str| {
+        let has = |parts: &[&str]| parts.iter().any(|part| word.contains(part));
+        has(&["://", r"\/", r"\u002"]) && has(&["@", "?", "#", "/t/", r"/t\"])
     };
-    if !text.split("://").skip(1).any(may_have_some) {
+    if !text.contains(':') || !text.split(' ').any(may_have_some) {
         return text.into();
     }
     let mut hidden = text.to_owned();
@@ -37,10 +46,56 @@ pub fn without_credentials(text: &str) -> Cow<'_, str> {
     hidden.into()
 }
 
-/// `text` on one line, with control characters spelled out and no credentials.
+/// `text` with no secrets and, under `--redact`, no names.
+pub fn shareable(text: &str) -> String {
+    // Secrets first: one that has a name in it would no longer be recognised.
+    privacy::hide(&secrets::hide(text)).into_owned()
+}
+
+/// `json` with `edit` applied to each of its strings, so that the syntax stays.
+pub fn edit_json_strings(json: &str, edit: impl Fn(&str) -> String) -> String {
+    let (mut edited, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(start) = rest.find('"') {
+        let mut strings = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<String>();
+        let Some(Ok(string)) = strings.next() else { break };
+        edited.extend([&rest[..start], &serde_json::Value::from(edit(&string)).to_string()]);
+        rest = &rest[start + strings.byte_offset()..];
+    }
+    edited + rest
+}
+
+/// Where `word` stands with no letter or digit beside it.
+pub fn places_of_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = Range<usize>> {
+    let places = text.match_indices(word).map(|(start, word)| start..start + word.len());
+    places.filter(|place| {
+        !place.is_empty()
+            && !text[..place.start].ends_with(char::is_alphanumeric)
+            && !text[place.end..].starts_with(char::is_alphanumeric)
+    })
+}
+
+/// `text` with `new` in each of these places, which may overlap.
+pub fn replace_places(
+    text: &str,
+    places: impl IntoIterator<Item = Range<usize>>,
+    new: &str,
+) -> String {
+    let mut places = Vec::from_iter(places);
+    places.sort_by_key(|place| place.start);
+    let (mut replaced, mut done) = (String::new(), 0);
+    for place in places {
+        if place.start >= done {
+            replaced.extend([&text[done..place.start], new]);
+        }
+        done = done.max(place.end);
+    }
+    replaced + &text[done..]
+}
+
+/// `text` on one line, with control characters spelled out and no secrets.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for c in without_credentials(&super::privacy::hide(text)).chars() {
+    for c in shareable(text).chars() {
         if is_terminal_control(c) {
             shown.extend(c.escape_default());
         } else {
@@ -53,7 +108,7 @@ pub fn printable(text: &str) -> String {
 /// The end of a program's output as one short line: the error comes last.
 pub fn excerpt(output: &str) -> String {
     const MAX_CHARACTERS: usize = 600;
-    let line = without_credentials(output).split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = secrets::hide(output).split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth_back(MAX_CHARACTERS) {
         Some((start, _)) => format!("...{}", &line[start..]),
         None => line,
@@ -134,6 +189,10 @@ mod tests {
             ),
             ("https://host/a.git@main", "https://host/a.git@main"),
             ("https://me:12/secret@host/x", "https://****@host/x"),
+            (r"https:\/\/me:secret@host\/x", r"https:\/\/****@host\/x"),
+            (r"https:\u002F\u002Fme:secret@host", r"https:\u002F\u002F****@host"),
+            (r#""https:\\/\\/host\\/x?a=1\u0026sig=2\n""#, r#""https:\\/\\/host\\/x?****\n""#),
+            (r"https:\/\/host\/t\/secret\/main", r"https:\/\/host\/t\/****\/main"),
             ("Is https://host down? Ask a@b.", "Is https://host down? Ask a@b."),
         ] {
             assert_eq!(without_credentials(text), shown);

@@ -158,7 +158,6 @@ fn errors_and_pasted_tables_lose_their_names_too() {
     let words = ["explain", "--no-probe", &machine.write("log", log)];
     assert!(machine.run(&words).stdout.contains("secret-job"));
     assert!(!machine.set("CUDA_PREFLIGHT_REDACT", "1").run(&words).stdout.contains("secret-job"));
-    assert!(machine.run(&["summarize", "log"]).stderr.contains("summarize does not redact"));
 }
 
 #[test]
@@ -169,4 +168,59 @@ fn a_name_stays_text_in_markdown() {
     assert!(page.contains(r"\`\`\`\|\<img src=x\> @<!---->all \[a\](b)"), "{page}");
     let again = machine.check(&["--from", &machine.write("a.md", page)]);
     assert_eq!(again.fact("/gpus/value/0/name"), name);
+}
+
+#[test]
+fn the_person_behind_sudo_and_a_models_owner_lose_their_names() {
+    let mut machine = Machine::healthy();
+    machine.set("USER", "root").set("SUDO_USER", "wintermute").prepend("PATH", "wintermute/bin");
+    machine.model("wintermute-7b", llama(), 1000);
+    machine.gguf("ft_wintermute.gguf", "llama", llama_settings(), &[("w", 64)]);
+    for (model, shown) in [
+        ("wintermute-7b", "user-7b"),
+        ("ft_wintermute.gguf", "ft_user"),
+        ("wintermute/absent", "user/absent"),
+        ("wintermute-absent", "user-absent"),
+    ] {
+        let run = machine.run(&["--redact", "--json", "--model", model]);
+        let said = run.stdout + &run.stderr;
+        assert!(said.contains(shown) && !said.contains("wintermute"), "{said}");
+    }
+}
+
+#[test]
+fn a_pod_loses_its_own_name_and_its_nodes() {
+    let mut machine = Machine::bare();
+    machine.set("KUBERNETES_SERVICE_HOST", "cluster").set("NODE_NAME", "node-7");
+    let pod = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
+    let log = format!("CUDA error: out of memory on node-7, me@{}", pod.trim());
+    let run = machine.run(&["explain", "--redact", "--json", &log]);
+    assert_eq!(run.json()["matches"][0]["line"], "CUDA error: out of memory on host, me@host");
+}
+
+#[test]
+fn a_summary_loses_the_names_of_every_host() {
+    let holder = Sleeper::start();
+    let (machine, mut secrets) = private(&holder);
+    let mut report = machine.check(&["--min-vram", "20GiB"]).json();
+    report["findings"][0]["fix"][0]["command"] = "sbatch --exclude=straylight".into();
+    let other = Machine::bare();
+    for host in ["straylight", "lab-8"] {
+        report["host"] = host.into();
+        other.write(&format!("{host}.json"), report.to_string());
+    }
+    other.write("lab-9.json", "");
+    let words = "summarize straylight.json lab-8.json lab-9.json --expect straylight,lab-[8-9]";
+    let run = |more: &str| other.run(&Vec::from_iter(words.split(' ').chain(more.split(' '))));
+    let plain = run("--json").stdout;
+    assert!(plain.contains("wintermute") && plain.contains("sleep (pid"), "{plain}");
+    secrets.extend(["straylight".into(), "lab-".into()]);
+    for form in ["-v", "--json", "--format markdown", "--list not-ready"] {
+        let run = run(&format!("--redact {form}"));
+        assert_eq!((run.code, run.stderr.as_str()), (1, ""));
+        assert!(!secrets.iter().any(|secret| run.stdout.contains(secret)), "{run:?}");
+    }
+    let summary = run("--redact --json").json();
+    assert_eq!(summary["findings"][0]["hosts"], serde_json::json!(["host1", "host3"]));
+    assert_eq!(summary["missing"], serde_json::json!(["host2"]));
 }

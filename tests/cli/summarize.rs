@@ -194,3 +194,50 @@ fn each_host_is_checked_against_the_jobs_needs() {
         assert!(run.code == 1 && run.stdout.contains(code) && run.stderr.is_empty(), "{run:?}");
     }
 }
+
+#[test]
+fn a_labelled_host_without_a_report_is_not_ready() {
+    let report = on("gpu1.lab", &healthy());
+    let ssh = "gpu2: ssh: connect to host gpu2 port 22: No route to host";
+    for (label, line, missing) in [
+        ("gpu1: ", ssh, "gpu2"),
+        ("", ssh, "gpu2"),
+        ("", "pdsh@login: gpu2: ssh exited with exit code 255", "gpu2"),
+        ("a: ", "b: bash: cuda-preflight: command not found", "b"),
+        ("0: ", " 1: slurmstepd: error: execve(): No such file", "task 1"),
+        ("[1,0]<stdout>:", "[1,1]<stderr>:Killed", "task 1"),
+    ] {
+        let input = format!("{line}\n{label}Welcome\n{label}{report}\nsrun: done\nWarning: late");
+        let summary = summarize(&input, &["--json"]).json();
+        let lists = [&summary["ready"], &summary["missing"], &summary["not_ready"]];
+        assert_eq!(lists, [&json!(["gpu1.lab"]), &json!([missing]), &json!([missing])], "{line}");
+        let run = summarize(&input, &[]);
+        assert!(run.code == 1 && run.stdout.contains("Not ready: 1 of 2 hosts did not"), "{run:?}");
+        // Slurm cannot exclude a task.
+        let listed = if missing == "task 1" { "" } else { missing };
+        assert_eq!(summarize(&input, &["--list", "not-ready"]).stdout.trim(), listed);
+    }
+    let both = summarize(format!("{ssh}\ngpu1: {report}"), &["--json", "--expect", "gpu[1-2].lab"]);
+    assert_eq!(both.json()["not_ready"], json!(["gpu2.lab"]));
+    assert_eq!(summarize(format!("Loading: cuda/12.4\n{report}"), &[]).code, 0);
+}
+
+#[test]
+fn each_report_without_a_name_is_a_host() {
+    let (healthy, broken) = (healthy().to_string(), broken().to_string());
+    let run = summarize([&*healthy, &healthy, &broken, &healthy, &healthy].join("\n"), &[]);
+    assert!(
+        run.stdout.contains("report[1-2,4-5]") && run.stdout.contains("on report3: "),
+        "{run:?}"
+    );
+    assert!(run.stdout.contains("Not ready: 1 of 5 hosts."), "{run:?}");
+
+    let machine = Machine::healthy();
+    machine.write("h100.json", &broken);
+    machine.write("two", machine.check(&["--redact"]).stdout.repeat(2));
+    let summary = machine.run(&["summarize", "--json", "h100.json", "two"]).json();
+    assert_eq!(
+        [&summary["not_ready"], &summary["ready"]],
+        [&json!(["h100"]), &json!(["two", "two#2"])]
+    );
+}

@@ -71,10 +71,8 @@ pub fn run(mut options: Options, command: &[OsString]) -> Result<ExitCode, BadIn
     // Standard output belongs to the command.
     output::to_stderr(&document.printed(&options, false)?);
     let document = Document { text: report::page(&report, options.detail()), ..document };
-    // The ranks would all write one file. And a full disk is no reason to stop the job.
-    if !report.is_later_rank()
-        && let Err(problem) = document.save(options.format(), &options)
-    {
+    // A full disk is no reason to stop the job.
+    if let Err(problem) = document.save(options.format(), &options) {
         output::warn(&format!("the report was not saved: {problem}"));
     }
     let name = text::printable(&program.to_string_lossy());

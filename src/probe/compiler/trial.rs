@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use super::host;
-use crate::probe::process::{self, Priority};
+use crate::probe::process::{self, Priority, Scratch};
 use crate::probe::session::{Session, Task};
 use crate::snapshot::{Cause, Compilation, Failure, Nvcc, Outcome};
 use crate::util::units::Capability;
@@ -42,8 +42,7 @@ pub fn compile_for_each(
 
 fn compile(session: &Session, mut nvcc: Command, stage: &str) -> Result<(), Failure> {
     let unwritable = |error| Failure::unreadable("writing to the temporary folder", error);
-    let folder =
-        tempfile::Builder::new().prefix("cuda-preflight-").tempdir().map_err(unwritable)?;
+    let folder = Scratch::new().map_err(unwritable)?;
     let (source, object) = (folder.path().join("test.cu"), folder.path().join("test.o"));
     fs::write(&source, SOURCE).map_err(unwritable)?;
     nvcc.arg("-c").arg(&source).arg("-o").arg(&object).env("LC_ALL", "C");

@@ -4,11 +4,10 @@
 use std::path::Path;
 use std::process::Command;
 
-use tempfile::TempDir;
-
 use super::runner;
 use crate::probe::files;
 use crate::probe::loader::{Found, Loader, is_same_library};
+use crate::probe::process::Scratch;
 use crate::probe::session::Session;
 use crate::probe::worker::{LIBCUDA, WorkerCommand};
 use crate::snapshot::{Origin, OtherLibcuda};
@@ -32,7 +31,7 @@ pub fn examine(session: &Session, loader: &Loader) -> Option<OtherLibcuda> {
 }
 
 /// Makes the bare name reach the driver in a worker. A folder returned must outlive the worker.
-pub fn redirect_to_driver(worker: &mut Command, loader: &Loader) -> Option<TempDir> {
+pub fn redirect_to_driver(worker: &mut Command, loader: &Loader) -> Option<Scratch> {
     let (driver, others) = shadowing_libraries(loader)?;
     let removable = |other: &Found| {
         other.origin == Origin::LibraryPath && other.path.parent() != driver.path.parent()
@@ -48,9 +47,8 @@ pub fn redirect_to_driver(worker: &mut Command, loader: &Loader) -> Option<TempD
     link_folder
 }
 
-fn folder_with_link(driver: &Path) -> Option<TempDir> {
-    let places = [std::env::temp_dir(), "/dev/shm".into(), "/tmp".into(), "/var/tmp".into()];
-    let folder = places.into_iter().find_map(|place| tempfile::tempdir_in(place).ok())?;
+fn folder_with_link(driver: &Path) -> Option<Scratch> {
+    let folder = Scratch::anywhere().ok()?;
     std::os::unix::fs::symlink(files::real(driver), folder.path().join(LINK_NAME)).ok()?;
     Some(folder)
 }

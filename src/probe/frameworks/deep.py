@@ -1,5 +1,6 @@
 """Imports the framework named in argv, and runs a matrix product and a convolution on the GPU.
 
+The first argument is a temporary folder, which stands in for the home folder.
 After --import, it only imports the modules that are named.
 """
 
@@ -16,12 +17,42 @@ ON_CPU = 3
 # With inputs of ones: an 8x8 product, and a 3x3 filter over an 8x8 image.
 PRODUCT_SUM = 8 * 8 * 8
 CONVOLUTION_SUM = 6 * 6 * 9
+# A library writes where one of these says, and else below the home folder.
+CACHE_VARIABLES = [
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "TORCH_HOME",
+    "TORCH_EXTENSIONS_DIR",
+    "TORCHINDUCTOR_CACHE_DIR",
+    "TRITON_HOME",
+    "TRITON_CACHE_DIR",
+    "JAX_COMPILATION_CACHE_DIR",
+    "KERAS_HOME",
+    "CUPY_CACHE_DIR",
+    "NUMBA_CACHE_DIR",
+    "HF_HOME",
+    "VLLM_CACHE_ROOT",
+    "VLLM_CONFIG_ROOT",
+    "FLASHINFER_WORKSPACE_BASE",
+    "MPLCONFIGDIR",
+]
 
 Sums = Iterator[float]
 
 
 def stage(name: str) -> None:
     os.write(1, ("\n@stage " + name + "\n").encode())
+
+
+def move_home(folder: str) -> None:
+    """Only once Python has started, because it finds the user's own packages by the real one."""
+    # CuPy loads its cuDNN and NCCL from there.
+    libraries = os.path.expanduser("~/.cupy/cuda_lib")  # noqa: PTH111
+    os.environ.setdefault("CUPY_CUDA_LIB_PATH", libraries)
+    os.environ["USERPROFILE" if os.name == "nt" else "HOME"] = folder
+    for name in CACHE_VARIABLES:
+        os.environ[name] = folder
 
 
 def need_gpu(on_gpu: bool) -> None:
@@ -101,6 +132,7 @@ def main(name: str) -> None:
             sys.exit(f"the result is {got}, not {expected}")
 
 
+move_home(sys.argv.pop(1))
 if sys.argv[1] == "--import":
     for module in sys.argv[2:]:
         stage("import " + module)

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::probe::process;
+use crate::probe::process::{self, Scratch};
 use crate::probe::session::Session;
-use crate::snapshot::{Cause, FrameworkId, Outcome, Python};
+use crate::snapshot::{Cause, Failure, FrameworkId, Outcome, Python};
 
 /// How `deep.py` says that the framework works, but not on the GPU.
 const ON_CPU: i32 = 3;
@@ -29,10 +29,18 @@ impl Runner {
 }
 
 fn run(session: &Session, runner: &Runner, arguments: &[&str]) -> Outcome {
+    let home = match Scratch::anywhere() {
+        Ok(home) => home,
+        Err(error) => {
+            let failure = Failure::new("making a temporary folder", Cause::NoResources);
+            return Outcome::Failed(failure.with_detail(error));
+        }
+    };
     let mut command = Command::new(&runner.python.executable);
     command.envs(runner.gpu.iter().map(|uuid| ("CUDA_VISIBLE_DEVICES", uuid)));
     command
         .args(["-B", "-c", include_str!("deep.py")])
+        .arg(home.path())
         .args(arguments)
         .env_remove("PYTHONINSPECT")
         .envs([
@@ -43,6 +51,8 @@ fn run(session: &Session, runner: &Runner, arguments: &[&str]) -> Outcome {
             ("CUDA_CACHE_DISABLE", "1"),
             ("CUPY_CACHE_IN_MEMORY", "1"),
             ("USE_PYTORCH_KERNEL_CACHE", "0"),
+            // Else ONNX Runtime records its use, to send it over the network.
+            ("ORT_DISABLE_TELEMETRY", "1"),
         ]);
     let mut stage = "Python".to_owned();
     let mut ended = process::run_streaming(

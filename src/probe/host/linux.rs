@@ -36,14 +36,13 @@ pub fn describe() -> Host {
 }
 
 pub fn name() -> String {
-    name_in(resources::container())
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 /// A pod's host name is its own. It learns its node's only if its spec passes it in.
 fn name_in(container: Option<Container>) -> String {
     let node = std::env::var("NODE_NAME").ok().filter(|name| !name.is_empty());
-    node.filter(|_| container == Some(Container::Kubernetes))
-        .unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned())
+    node.filter(|_| container == Some(Container::Kubernetes)).unwrap_or_else(name)
 }
 
 fn words_of(os_release: &str, key: &str) -> Vec<String> {

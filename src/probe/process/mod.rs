@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod group;
+mod scratch;
 
 use std::io::Write;
 use std::process::{Child, ChildStdin, Command, ExitStatus, Stdio};
@@ -13,7 +14,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::snapshot::{Cause, Failure};
+use crate::util::used_files;
 pub use group::{become_command, kill_children_on_signal, open_files_limit};
+pub use scratch::Scratch;
 
 /// More output than this is a flood.
 const MAX_OUTPUT: usize = 8 << 20;
@@ -93,6 +96,7 @@ impl Running {
             cause: Some(group::why_not_started(&error)),
             output: error.to_string(),
         };
+        used_files::note(command.get_program().as_ref());
         let mut child = group::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
             .map_err(not_started)?;
         let (sender, chunks) = mpsc::sync_channel(16);

@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, Once, OnceLock};
+use std::sync::{Mutex, Once, OnceLock};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -14,6 +14,7 @@ use rustix::process::{
     setpriority_process, setrlimit, waitpgid,
 };
 
+use super::scratch;
 use crate::probe::session::lock;
 use crate::probe::system::signals;
 use crate::snapshot::Cause;
@@ -89,11 +90,11 @@ fn kill_group(leader: Pid) {
     }
 }
 
-/// No child can start while the guard lives.
-fn kill_all() -> MutexGuard<'static, Vec<Pid>> {
+/// Also removes their folders. No child can start while the result lives.
+fn kill_all() -> impl Sized {
     let mut running = lock(&RUNNING);
     running.drain(..).for_each(kill_group);
-    running
+    (running, scratch::remove_all())
 }
 
 /// Ctrl-C no longer reaches children in groups of their own, so we pass it on.

@@ -5,11 +5,12 @@ use std::io;
 use std::os::windows::io::OwnedHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, Once};
 
 use windows_sys::Win32::System::Threading::CREATE_DEFAULT_ERROR_MODE;
 
+use super::scratch;
 use crate::probe::session::lock;
 use crate::probe::system::windows::processes;
 use crate::snapshot::Cause;
@@ -48,13 +49,22 @@ pub fn kill(child: &mut Child) {
     lock(&JOBS).remove(&child.id());
 }
 
-/// The job objects see to that, however we die.
-pub fn kill_children_on_signal() {}
+/// The job objects kill them however we die, but their folders would stay.
+pub fn kill_children_on_signal() {
+    extern "system" fn clean_up(_event: u32) -> i32 {
+        lock(&JOBS).clear();
+        drop(scratch::remove_all());
+        0
+    }
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| processes::on_interrupt(clean_up));
+}
 
 /// Windows cannot replace a process, so we wait and pass the code on. Returns only if the command
 /// could not be started.
 pub fn become_command(command: &mut Command) -> io::Error {
     lock(&JOBS).clear();
+    drop(scratch::remove_all());
     processes::leave_interrupts_to_children();
     // Rust adds only .exe to a name, and leaves out the current folder, where cmd looks first.
     let name = command.get_program();

@@ -1,6 +1,7 @@
 //! What pip does to a file before it parses: continuations, comments and variables.
 
 use crate::packages::files::Variables;
+use crate::util::secrets;
 
 /// A pin with every hash of a large package is some tens of KiB.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -50,6 +51,7 @@ pub fn expand(line: &str, variables: Variables) -> Result<String, String> {
         if let Some(value) = variables(name) {
             expanded.extend([&line[done..at], &value]);
             done = at + name.len() + "${}".len();
+            secrets::note_variable(name, &value);
         }
     }
     expanded.push_str(&line[done..]);

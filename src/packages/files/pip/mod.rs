@@ -62,6 +62,12 @@ fn is_compiled(text: &str, lines: &[(usize, String)]) -> bool {
     text.contains("# via") && lines.iter().all(|(_, line)| is_pinned(line))
 }
 
+fn needs_network(url: &str) -> String {
+    format!(
+        "{url} is a URL, and cuda-preflight uses no network; download the file and give its path"
+    )
+}
+
 struct File<'a, 'b> {
     reader: &'a mut Reader<'b>,
     path: &'a Path,
@@ -95,6 +101,12 @@ impl File<'_, '_> {
         if let Some(editable) = options.first("editable") {
             let words = [std::slice::from_ref(editable), &options.stray_words].concat();
             return self.add_editable(&words).map_err(hide);
+        }
+        let included = options.first("requirement").or(options.first("constraint"));
+        if line != written
+            && included.is_some_and(|file| location::local_path(file, self.path).is_none())
+        {
+            return Err(needs_network(&validate::quote(written)));
         }
         if let Some(file) = options.first("requirement") {
             return self.include(file, &options.stray_words, Role::Wanted(self.parent()));
@@ -191,11 +203,7 @@ impl File<'_, '_> {
         }
         let folder = folder_of(self.path);
         let Some(path) = location::local_path(file, folder) else {
-            return Err(format!(
-                "{} is a URL, and cuda-preflight uses no network; download the file and give its \
-                 path",
-                location::address(file)
-            ));
+            return Err(needs_network(&location::address(file)));
         };
         // uv takes the rest of the line, so a path with spaces needs no quotes there.
         let spaced = folder.join(format!("{file} {}", more_words.join(" ")));

@@ -143,6 +143,12 @@ pub fn leave_interrupts_to_children() {
     extern "system" fn handled(_event: u32) -> i32 {
         1
     }
-    // SAFETY: the handler has the right signature, and does nothing.
-    unsafe { SetConsoleCtrlHandler(Some(handled), 1) };
+    on_interrupt(handled);
+}
+
+/// The last handler is called first. One that returns 0 leaves Ctrl-C to the next, and so to the end
+/// of the process.
+pub fn on_interrupt(handler: extern "system" fn(u32) -> i32) {
+    // SAFETY: the handler has the right signature, and is safe to call from any thread.
+    unsafe { SetConsoleCtrlHandler(Some(handler), 1) };
 }

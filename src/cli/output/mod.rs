@@ -1,5 +1,13 @@
+//! Prints a result and saves it, in the form that was asked for.
+
+mod file;
+mod ranks;
+
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -8,8 +16,12 @@ use crate::render::{Page, markdown};
 use crate::report::Report;
 use crate::summary::chunks;
 use crate::util::input::BadInput;
-use crate::util::privacy;
-use crate::util::text::{printable, without_credentials};
+use crate::util::text::{self, printable};
+use crate::util::{privacy, used_files};
+use file::{Replaces, Target};
+
+/// How long a job waits for its report to be saved, unless `--timeout` is shorter.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn choose_colour(choice: clap::ColorChoice) {
     match choice {
@@ -38,10 +50,25 @@ impl Document<'_> {
         }
     }
 
+    fn for_file(&self, format: Format) -> Result<String, BadInput> {
+        Ok(anstream::adapter::strip_str(&self.in_form(format, false)?).to_string())
+    }
+
+    /// Saves a report before a job starts. Every rank may call it, and gets a file of its own.
     pub fn save(&self, format: Format, options: &Options) -> Result<(), BadInput> {
         let Some(path) = file(options) else { return Ok(()) };
-        let contents = anstream::adapter::strip_str(&self.in_form(format, false)?).to_string();
-        std::fs::write(path, contents).map_err(|error| BadInput::in_file(path, error))
+        let (owned_path, contents) = (path.to_owned(), self.for_file(format)?);
+        let write =
+            move || Target::new(&owned_path, Replaces::OnlyReports)?.write(contents.as_bytes());
+        // A FIFO that nobody reads, or a hung mount, would hold the job up for ever.
+        let (sender, saved) = mpsc::channel();
+        thread::Builder::new()
+            .spawn(move || sender.send(write()))
+            .map_err(|error| BadInput::in_file(path, error))?;
+        let timeout = options.timeout.map_or(SAVE_TIMEOUT, |timeout| timeout.min(SAVE_TIMEOUT));
+        saved
+            .recv_timeout(timeout)
+            .map_err(|_| BadInput::in_file(path, "writing it took too long"))?
     }
 
     pub fn printed(&self, options: &Options, indented: bool) -> Result<String, BadInput> {
@@ -56,20 +83,24 @@ impl Document<'_> {
     pub fn emit_as(&self, format: Format, options: &Options) -> Result<(), BadInput> {
         let is_elsewhere = file(options).is_some() || options.print_json;
         let printed = if is_elsewhere { printed_format(options) } else { format };
+        let target = file(options).map(|path| Target::new(path, Replaces::AnyText)).transpose()?;
         to_stdout(&self.in_form(printed, io::stdout().is_terminal())?)?;
         // Last, so that a wrong path does not cost the result.
-        self.save(format, options)
+        let Some(target) = target else { return Ok(()) };
+        target.write(self.for_file(format)?.as_bytes())
     }
 }
 
-/// `named` are the files that the command itself takes.
-pub fn refuse_to_overwrite(options: &Options, named: &[PathBuf]) -> Result<(), BadInput> {
-    let Some(path) = file(options).filter(|path| path.is_file()) else { return Ok(()) };
-    let mut inputs = named.iter().chain(&options.from).chain(&options.requirements);
-    if inputs.any(|input| input.canonicalize().ok() == path.canonicalize().ok()) {
-        return Err(BadInput::in_file(path, "it is an input too. Give --output another file"));
+/// What the options name is an input even if its check is skipped, so that nothing reads it.
+pub fn note_named_files(options: &Options) {
+    let single = [&options.from, &options.model, &options.python].into_iter().flatten();
+    single
+        .chain(&options.program)
+        .chain(&options.requirements)
+        .for_each(|path| used_files::note(path));
+    if options.redact {
+        options.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
     }
-    Ok(())
 }
 
 fn file(options: &Options) -> Option<&Path> {
@@ -117,7 +148,7 @@ pub fn json_line(document: &impl Serialize, indented: bool) -> Result<String, Ba
     };
     let mut text = String::new();
     let json = json.map_err(|error| BadInput(error.to_string()))?;
-    for c in without_credentials(&privacy::hide_in_json(&json)).chars() {
+    for c in text::edit_json_strings(&json, text::shareable).chars() {
         // Plain ASCII steers no terminal, and survives a shell that decodes it in an old code page.
         if c > '~' {
             text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
