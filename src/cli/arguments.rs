@@ -10,6 +10,7 @@ use crate::facts::assume::Assumption;
 use crate::judge::job::{CacheType, Context, Job, Requirement, Serving, tokens};
 use crate::matrix;
 use crate::packages::Spec;
+use crate::probe;
 use crate::render::report::Detail;
 use crate::report::codes;
 use crate::report::{CheckId, Policy};
@@ -278,6 +279,17 @@ impl Options {
             skipped: self.skip.clone(),
             ..Job::default()
         }
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        self.timeout.unwrap_or_else(|| probe::default_timeout(self.deep))
+    }
+
+    /// The files and folders to read.
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        let single = [&self.model, &self.from, &self.python, &self.compat].into_iter().flatten();
+        let wheels = self.for_packages.iter().filter_map(|spec| spec.file.as_ref());
+        single.chain(&self.requirements).chain(&self.program).chain(wheels)
     }
 
     pub fn interpreter(&self) -> Option<&Path> {

@@ -12,7 +12,7 @@ use crate::facts::Facts;
 use crate::facts::pasted::Pasted;
 use crate::judge;
 use crate::judge::job::Job;
-use crate::packages::Request;
+use crate::packages::{PackageSpecs, Request, Spec};
 use crate::probe;
 use crate::render::rank;
 use crate::render::report::{self, Detail};
@@ -40,9 +40,14 @@ pub struct Checker {
 
 impl Checker {
     pub fn new(options: &Options) -> Result<Self, BadInput> {
-        let input_limit = deadline::Input::of(options);
+        Self::for_packages(options, &[])
+    }
+
+    /// `typed` are the packages that the command itself names.
+    pub fn for_packages(options: &Options, typed: &[Spec]) -> Result<Self, BadInput> {
+        let input_limit = deadline::Input::of(options, typed);
         let _watchdog = input_limit.start();
-        let packages = options.request(&[])?;
+        let packages = options.request(typed)?;
         Ok(Self {
             facts: options.facts()?,
             job: options.job(),
@@ -67,11 +72,14 @@ impl Checker {
         }
     }
 
+    /// The machine with what is assumed of it, and what the request means there.
+    pub fn request_on(&self, source: Snapshot) -> Result<(Snapshot, PackageSpecs), BadInput> {
+        let _watchdog = self.input_limit.start();
+        self.facts.request_on(self.facts.completed(source), &self.packages)
+    }
+
     pub fn check_of(&self, source: Snapshot) -> Result<Report, BadInput> {
-        let (machine, packages) = {
-            let _watchdog = self.input_limit.start();
-            self.facts.request_on(self.facts.completed(source), &self.packages)?
-        };
+        let (machine, packages) = self.request_on(source)?;
         let from_text = self.facts.pasted.as_ref().map(Pasted::summary);
         // A saved snapshot of a rank has no other ranks beside it.
         let rank = machine.allocation(self.job.gpus).rank.filter(|_| self.facts.are_live());

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::arguments::Options;
+use super::check::Checker;
 use super::{NOT_READY, output};
 use crate::judge::job::Job;
 use crate::judge::recommend;
@@ -12,9 +13,10 @@ use crate::render;
 use crate::util::input::BadInput;
 
 pub fn run(options: &Options, typed: &[Spec]) -> Result<ExitCode, BadInput> {
-    let request = options.request(typed)?;
-    let facts = options.facts()?.without_gpu_tests();
-    let (machine, packages) = facts.gather_for(&request)?;
+    let mut checker = Checker::for_packages(options, typed)?;
+    checker.facts = checker.facts.without_gpu_tests();
+    let (machine, packages) = checker.request_on(checker.source())?;
+    let facts = checker.facts;
     let names_any = !packages.specs(&machine).is_empty() || packages.others().next().is_some();
     let packages = packages.with_plan(&machine, &facts.matrix);
     let job = Job { packages, ..options.job() };

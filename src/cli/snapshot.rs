@@ -1,11 +1,13 @@
 use super::arguments::{Format, Options};
+use super::check::Checker;
 use super::output::{self, Document};
 use crate::facts::redact;
 use crate::render::{Page, markdown};
 use crate::util::input::BadInput;
 
 pub fn run(options: &Options) -> Result<(), BadInput> {
-    let mut machine = options.facts()?.gather();
+    let checker = Checker::new(options)?;
+    let mut machine = checker.facts.completed(checker.source());
     if options.redact {
         machine = redact::redacted(machine)?;
     }

@@ -56,11 +56,6 @@ impl Facts {
         matches!(&self.source, Source::Probe(plan) if plan.driver)
     }
 
-    /// The machine, and what the request means on it.
-    pub fn gather_for(&self, request: &Request) -> Result<(Snapshot, PackageSpecs), BadInput> {
-        self.request_on(self.gather(), request)
-    }
-
     pub fn request_on(
         &self,
         mut machine: Snapshot,
@@ -81,10 +76,6 @@ impl Facts {
         let installed = Some(&machine).filter(|_| is_here);
         packages.read_wheels(&machine, &|path| probe::read_wheel(path, &self.matrix, installed))?;
         Ok((if self.redacts { redact::redacted(machine)? } else { machine }, packages))
-    }
-
-    pub fn gather(&self) -> Snapshot {
-        self.completed(self.of_source())
     }
 
     pub fn of_source(&self) -> Snapshot {

@@ -205,10 +205,10 @@ pub fn within<T: Send + 'static>(
     const STACK_BYTES: usize = 64 << 20;
     let (sender, result) = mpsc::channel();
     let thread = thread::Builder::new().stack_size(STACK_BYTES);
-    thread.spawn(move || sender.send(work())).map_err(|error| error.to_string())?;
-    result
-        .recv_timeout(limit)
-        .map_err(|_| format!("reading did not end within {} s", limit.as_secs_f64()))
+    thread
+        .spawn(move || sender.send(work()))
+        .map_err(|error| format!("could not start: {error}"))?;
+    result.recv_timeout(limit).map_err(|_| format!("did not end within {} s", limit.as_secs_f64()))
 }
 
 fn test_links(

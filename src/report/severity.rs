@@ -104,7 +104,7 @@ impl Condition {
             Self::UsesGpu => ("uses this GPU", "--gpus".to_owned()),
             Self::UsesSeveralGpus => ("uses several GPUs", "--gpus".to_owned()),
         };
-        Some(format!("If your job {what}, say so with {option}. This is then a failure."))
+        Some(format!("This is a failure only if your job {what}. If it does, add {option}."))
     }
 }
 

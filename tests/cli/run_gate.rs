@@ -50,12 +50,28 @@ fn bad_input_stops_the_command_only_without_warn_only() {
 fn every_named_file_is_read_under_the_deadline() {
     let machine = with_hung_mount(Machine::healthy());
     std::thread::scope(|scope| {
-        for option in ["--model hung", "-r hung", "--for hung/a-1-py3-none-any.whl", "--python hung", "--program hung", "--from hung", "--compat hung", "--output hung"] {
+        for option in [
+            "--model hung",
+            "-r hung",
+            "--for hung/a-1-py3-none-any.whl",
+            "--python hung",
+            "--program hung",
+            "--from hung",
+            "--compat hung",
+            "--output hung",
+        ] {
             let machine = &machine;
             scope.spawn(move || {
                 let check = machine.run(&Vec::from_iter(option.split(' ')));
-                assert!(check.code == 2 && check.stderr.contains("did not end within 1 s"), "{option}: {check:?}");
-                assert_eq!(run(machine, &format!("--warn-only {option}")).stdout, "started\n", "{option}");
+                assert!(
+                    check.code == 2 && check.stderr.contains("did not end within 1 s"),
+                    "{option}: {check:?}"
+                );
+                assert_eq!(
+                    run(machine, &format!("--warn-only {option}")).stdout,
+                    "started\n",
+                    "{option}"
+                );
             });
         }
     });
@@ -71,13 +87,19 @@ fn what_nobody_asked_us_to_read_or_save_cannot_stop_the_command() {
     // The GPU test needs its time on a busy host too.
     machine.set("CUDA_PREFLIGHT_TIMEOUT", "4").script("bin/vllm", "echo started");
     let saved = run(&machine, "--output hung");
-    assert!(saved.stdout == "started\n" && saved.stderr.contains("writing hung"), "{saved:?}");
+    assert!(saved.stdout == "started\n" && saved.stderr.contains("hung: writing it"), "{saved:?}");
 
     let cached = machine.set("HF_HOME", "hung").run(&["run", "vllm", "serve", "org/model"]);
-    assert!(cached.stdout == "started\n" && cached.stderr.contains("model was not checked"), "{cached:?}");
+    assert!(
+        cached.stdout == "started\n" && cached.stderr.contains("model was not checked"),
+        "{cached:?}"
+    );
 
     let searched = machine.prepend("PATH", "hung").run(&["run", "--warn-only", "vllm"]);
-    assert!(searched.stdout == "started\n" && searched.stderr.contains("not followed"), "{searched:?}");
+    assert!(
+        searched.stdout == "started\n" && searched.stderr.contains("not followed"),
+        "{searched:?}"
+    );
 }
 
 /// A `run` whose check waits for the fabric manager, and the pid of that check.
@@ -105,7 +127,11 @@ fn a_check_that_dies_or_freezes_stops_the_command_only_without_warn_only() {
         let (child, checker) = waiting(&machine, &Vec::from_iter(options.split(' ')));
         signal(&machine, name, &checker);
         let output = child.wait_with_output().unwrap();
-        assert_eq!((output.status.code(), output.stdout.is_empty()), (Some(code), code != 0), "{output:?}");
+        assert_eq!(
+            (output.status.code(), output.stdout.is_empty()),
+            (Some(code), code != 0),
+            "{output:?}"
+        );
         assert!(String::from_utf8_lossy(&output.stderr).contains(said), "{output:?}");
     }
 }

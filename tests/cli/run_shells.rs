@@ -7,7 +7,11 @@ use crate::support::*;
 /// Two RTX 4090s, and a model `big` that fits only on both.
 fn with_big_model() -> Machine {
     let mut machine = Machine::with(driver535().gpus(2, rtx4090()));
-    machine.model("big", changed(llama(), serde_json::json!({"max_position_embeddings": 8192})), 30 * GIB);
+    machine.model(
+        "big",
+        changed(llama(), serde_json::json!({"max_position_embeddings": 8192})),
+        30 * GIB,
+    );
     machine.script("bin/vllm", "echo started");
     machine.link("bin/cp", "/bin/cp");
     machine.link("bin/env", "/usr/bin/env");
@@ -36,14 +40,23 @@ fn script(machine: &Machine, text: &str) -> Run {
 
 #[track_caller]
 fn expect_ready(run: Run) {
-    assert!(run.stdout.ends_with("started\n") && run.stderr.contains("cuda-preflight: ready, "), "{run:?}");
+    assert!(
+        run.stdout.ends_with("started\n") && run.stderr.contains("cuda-preflight: ready, "),
+        "{run:?}"
+    );
 }
 
 #[track_caller]
 fn expect_doubt(run: Run, code: &str, reason: &str) {
     let said = Vec::from_iter(run.stderr.split_whitespace()).join(" ");
-    assert!(run.code != 125 && said.contains(&format!("warn[{code}]")) && said.contains(reason), "{run:?}");
-    assert!(said.contains("cuda-preflight: starting in spite of") && !said.contains("ready"), "{run:?}");
+    assert!(
+        run.code != 125 && said.contains(&format!("warn[{code}]")) && said.contains(reason),
+        "{run:?}"
+    );
+    assert!(
+        said.contains("cuda-preflight: starting in spite of") && !said.contains("ready"),
+        "{run:?}"
+    );
 }
 
 #[test]
@@ -59,10 +72,16 @@ fn words_are_read_as_the_shell_reads_them() {
     ] {
         expect_ready(shell(&machine, line));
     }
-    for line in ["vllm serve big \\\n  --port 80", "TP=1; vllm serve big -tp $TP", "vllm serve big # -tp 2"] {
+    for line in
+        ["vllm serve big \\\n  --port 80", "TP=1; vllm serve big -tp $TP", "vllm serve big # -tp 2"]
+    {
         assert_eq!(shell(&machine, line).code, 125, "{line}");
     }
-    expect_doubt(shell(&machine, "vllm serve big -tp $(echo 2)"), "model-too-large", "value of -tp");
+    expect_doubt(
+        shell(&machine, "vllm serve big -tp $(echo 2)"),
+        "model-too-large",
+        "value of -tp",
+    );
 }
 
 #[test]
@@ -70,7 +89,8 @@ fn the_folder_is_the_one_that_the_job_gets() {
     let machine = with_big_model();
     machine.model("sub/big", llama(), GIB).model("other/m", llama(), 30 * GIB);
     expect_ready(shell(&machine, "cd sub && vllm serve big"));
-    let options = ["run", "--output", "report.json", "--", "/bin/sh", "-c", "cd other; vllm serve m"];
+    let options =
+        ["run", "--output", "report.json", "--", "/bin/sh", "-c", "cd other; vllm serve m"];
     assert_eq!(machine.run(&options).code, 125);
     assert!(machine.path("report.json").is_file());
 }
@@ -81,7 +101,11 @@ fn an_earlier_step_may_bring_the_model() {
     machine.model("store", llama(), 1 << 20).model("m", llama(), 1 << 20);
     machine.resize("m/model.safetensors", 500);
     assert_eq!(shell(&machine, "vllm serve m").code, 125);
-    expect_doubt(shell(&machine, "cp -r store/. m/ && vllm serve m"), "model-incomplete", "first runs cp");
+    expect_doubt(
+        shell(&machine, "cp -r store/. m/ && vllm serve m"),
+        "model-incomplete",
+        "first runs cp",
+    );
 }
 
 #[test]
@@ -120,7 +144,10 @@ fn a_plain_script_is_as_good_as_its_last_command() {
         "#!/usr/bin/env bash\nset -euo pipefail\n. ./settings.sh\ncd env\nmkdir -p out\nbin/python -u train.py --epochs $EPOCHS",
     ] {
         let run = script(&machine, text);
-        assert!(run.code == 125 && run.stderr.contains("fail[no-kernels-for-gpu]"), "{text}: {run:?}");
+        assert!(
+            run.code == 125 && run.stderr.contains("fail[no-kernels-for-gpu]"),
+            "{text}: {run:?}"
+        );
     }
     assert_eq!(machine.run(&["run", "--", "bash", "start.sh"]).code, 125);
 }
@@ -149,7 +176,11 @@ fn a_fault_of_the_machine_or_an_unmet_option_stops_any_script() {
     assert_eq!(shell(&Machine::bare(), line).code, 125);
     let mut machine = with_big_model();
     assert_eq!(shell(machine.set("CUDA_PREFLIGHT_MIN_VRAM", "40GiB"), line).code, 125);
-    assert_eq!(shell(machine.set("CUDA_PREFLIGHT_MIN_VRAM", "").set("CUDA_PREFLIGHT_GPUS", "4"), line).code, 125);
+    assert_eq!(
+        shell(machine.set("CUDA_PREFLIGHT_MIN_VRAM", "").set("CUDA_PREFLIGHT_GPUS", "4"), line)
+            .code,
+        125
+    );
 }
 
 #[test]
@@ -170,8 +201,16 @@ fn an_installer_is_not_judged_by_what_it_will_replace() {
     machine.write("env/bin/pip", format!("#!{}", machine.text("env/bin/python")));
     machine.script("bin/conda", "");
     machine.script("bin/uv", "");
-    machine.set("CUDA_PREFLIGHT_STRICT", "1").set("CUDA_PREFLIGHT_PYTHON", "env").set("CUDA_PREFLIGHT_FOR", "torch");
-    for line in ["python -m pip install torch==2.9.0", "pip uninstall torch", "uv pip install torch", "conda install pytorch"] {
+    machine
+        .set("CUDA_PREFLIGHT_STRICT", "1")
+        .set("CUDA_PREFLIGHT_PYTHON", "env")
+        .set("CUDA_PREFLIGHT_FOR", "torch");
+    for line in [
+        "python -m pip install torch==2.9.0",
+        "pip uninstall torch",
+        "uv pip install torch",
+        "conda install pytorch",
+    ] {
         let words = Vec::from_iter(["run", "--"].into_iter().chain(line.split(' ')));
         expect_doubt(machine.run(&words), "no-kernels-for-gpu", "installs software");
     }
@@ -180,7 +219,11 @@ fn an_installer_is_not_judged_by_what_it_will_replace() {
 
     let without_driver = Machine::bare();
     without_driver.script("bin/apt-get", "");
-    expect_doubt(without_driver.run(&["run", "apt-get", "install", "nvidia-driver"]), "no-gpu", "installs software");
+    expect_doubt(
+        without_driver.run(&["run", "apt-get", "install", "nvidia-driver"]),
+        "no-gpu",
+        "installs software",
+    );
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<Report, BadInp
 
 fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {
     let table = {
-        let _watchdog = deadline::Input::of(options).start();
+        let _watchdog = deadline::Input::of(options, &[]).start();
         CommandTable::load(options.compat.as_deref())?
     };
     let words = words.to_vec();
@@ -45,7 +45,7 @@ fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInp
         command::read(&words, Process::current(), &table)
     });
     Ok(reading.unwrap_or_else(|problem| {
-        output::warn(&format!("the command was not followed: {problem}"));
+        output::warn(&format!("the command was not followed: reading it {problem}"));
         Reading::unknown(
             Process::current(),
             "This is not certain, because the command was not followed.".into(),
@@ -75,5 +75,6 @@ fn model_of(server: &Server, options: &Options) -> Result<Model, String> {
     probe::within(options.time_limit(), move || {
         model::locate(Path::new(&given)).ok_or(format!("{given} is not on this disk"))?;
         model::read(Path::new(&given)).map_err(|problem| problem.0)
-    })?
+    })
+    .map_err(|problem| format!("reading it {problem}"))?
 }

@@ -10,7 +10,6 @@ use std::process::ExitCode;
 
 use super::arguments::{Format, Options};
 use super::check;
-use super::deadline;
 use super::output::{self, Document};
 use crate::render::report::{self, Detail};
 use crate::render::{entrypoint, rank};
@@ -40,10 +39,7 @@ pub fn check(mut options: Options, command: &[OsString]) -> Result<ExitCode, Bad
 
     // A full or hung disk is no reason to stop the job.
     let document = Document { text: report::page(&report, options.detail()), ..document };
-    let _watchdog = deadline::for_saving(&options, code);
-    if !report.is_later_rank()
-        && let Err(problem) = document.save(options.format(), &options)
-    {
+    if let Err(problem) = document.save(options.format(), &options) {
         output::warn(&format!("the report was not saved: {problem}"));
     }
     Ok(ExitCode::from(code))

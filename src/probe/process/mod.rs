@@ -3,6 +3,7 @@
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod group;
+mod scratch;
 mod supervise;
 
 use std::io::Write;
@@ -14,10 +15,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::snapshot::{Cause, Failure};
+use crate::util::used_files;
 pub use group::{
     become_command, end_with_parent, exit, kill_children_on_signal, obey_signals_as_init,
     open_files_limit,
 };
+pub use scratch::Scratch;
 pub use supervise::supervise;
 
 /// More output than this is a flood.
@@ -98,6 +101,7 @@ impl Running {
             cause: Some(group::why_not_started(&error)),
             output: error.to_string(),
         };
+        used_files::note(command.get_program().as_ref());
         let mut child = group::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))
             .map_err(not_started)?;
         let (sender, chunks) = mpsc::sync_channel(16);

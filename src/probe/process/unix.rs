@@ -5,7 +5,7 @@ use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, Once};
+use std::sync::{Mutex, Once};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -15,6 +15,7 @@ use rustix::process::{
     setrlimit, wait,
 };
 
+use super::scratch;
 use crate::probe::session::lock;
 use crate::probe::system::signals;
 use crate::snapshot::Cause;
@@ -85,11 +86,11 @@ fn kill_group(leader: Pid) {
     let _ = kill_process_group(leader, Signal::KILL);
 }
 
-/// No child can start while the guard lives.
-fn kill_all() -> MutexGuard<'static, Vec<Pid>> {
+/// Also removes their folders. No child can start while the result lives.
+fn kill_all() -> impl Sized {
     let mut running = lock(&RUNNING);
     running.drain(..).for_each(kill_group);
-    running
+    (running, scratch::remove_all())
 }
 
 /// Ctrl-C no longer reaches children in groups of their own, so we pass it on.

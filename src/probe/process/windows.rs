@@ -5,11 +5,12 @@ use std::io;
 use std::os::windows::io::OwnedHandle;
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
-use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, Once};
 
 use windows_sys::Win32::System::Threading::CREATE_DEFAULT_ERROR_MODE;
 
+use super::scratch;
 use crate::probe::session::lock;
 use crate::probe::system::windows::processes;
 use crate::snapshot::Cause;
@@ -48,8 +49,16 @@ pub fn kill(child: &mut Child) {
     lock(&JOBS).remove(&child.id());
 }
 
-/// The job objects see to that, however we die.
-pub fn kill_children_on_signal() {}
+/// The job objects kill them however we die, but their folders would stay.
+pub fn kill_children_on_signal() {
+    extern "system" fn clean_up(_event: u32) -> i32 {
+        lock(&JOBS).clear();
+        drop(scratch::remove_all());
+        0
+    }
+    static WATCHING: Once = Once::new();
+    WATCHING.call_once(|| processes::on_interrupt(clean_up));
+}
 
 pub fn obey_signals_as_init() {}
 
@@ -61,6 +70,8 @@ pub fn end_with_parent() {}
 pub fn ask_to_end(_child: &Child) {}
 
 pub fn exit(code: u8) -> ! {
+    lock(&JOBS).clear();
+    drop(scratch::remove_all());
     std::process::exit(code.into())
 }
 

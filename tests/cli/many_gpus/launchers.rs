@@ -7,8 +7,12 @@ fn start(machine: &Machine, command: &str) -> (i32, String) {
     let words = Vec::from_iter(command.split(' '));
     machine.script(&format!("bin/{}", words[0]), "");
     let run = machine.run(&[&["run", "--"], &words[..]].concat());
-    let found = run.stderr.lines().filter(|line| line.starts_with("warn[") || line.starts_with("fail["));
-    (run.code, Vec::from_iter(found.map(|line| line.split_inclusive(']').next().unwrap())).join(" "))
+    let found =
+        run.stderr.lines().filter(|line| line.starts_with("warn[") || line.starts_with("fail["));
+    (
+        run.code,
+        Vec::from_iter(found.map(|line| line.split_inclusive(']').next().unwrap())).join(" "),
+    )
 }
 
 #[track_caller]
@@ -28,7 +32,11 @@ fn a_count_comes_only_from_the_launchers_own_options() {
         "sglang serve --model-path m --tp 2",
     ];
     expect(&machine, 125, "fail[too-few-gpus]", &too_many);
-    let fine = ["torchrun a.py --nproc-per-node 8", "torchrun --nproc-per-node=gpu a.py", "deepspeed a.py --num_gpus 8"];
+    let fine = [
+        "torchrun a.py --nproc-per-node 8",
+        "torchrun --nproc-per-node=gpu a.py",
+        "deepspeed a.py --num_gpus 8",
+    ];
     expect(&machine, 0, "", &fine);
     let unsure = [
         "torchrun --nproc-per-node 8 --virtual-local-rank a.py",
@@ -55,7 +63,12 @@ fn the_gpu_that_a_command_names_is_the_one_that_is_judged() {
         expect(&machine, 0, "", &[&command.replace('N', "1")]);
         expect(&machine, 125, "fail[gpu-busy]", &[&command.replace('N', "0")]);
     }
-    expect(&machine, 0, "warn[gpu-busy]", &["deepspeed --exclude localhost:0 a.py", "accelerate launch --config_file c.yaml a.py"]);
+    expect(
+        &machine,
+        0,
+        "warn[gpu-busy]",
+        &["deepspeed --exclude localhost:0 a.py", "accelerate launch --config_file c.yaml a.py"],
+    );
 
     expect(&machine, 125, "fail[gpu-busy]", &["accelerate launch a.py"]);
     machine.write("home/.cache/huggingface/accelerate/default_config.yaml", "gpu_ids: '1'");

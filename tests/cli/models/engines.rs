@@ -16,7 +16,7 @@ fn expect(run: Run, starts: bool, phrases: &[&str]) {
 #[test]
 fn vllm_needs_room_for_its_full_context() {
     let machine = with_llama(3, 15);
-    let flags = ["--max-model-len 36864", "--tensor-parallel-size 2"];
+    let flags = ["--max-model-len 56320", "--tensor-parallel-size 2"];
     expect(serve(&machine, "vllm serve m"), false, &flags);
     for flag in flags {
         expect(serve(&machine, &format!("vllm serve m {flag}")), true, &["ready, ", "the model m"]);
@@ -57,7 +57,9 @@ fn a_variable_or_a_file_of_the_engine_stops_nothing() {
     machine.gguf("m.gguf", "llama", llama_settings(), &[("output.weight", 30 * GIB)]);
     let llama = "llama-server -m m.gguf -ngl 99";
     machine.set("VLLM_LOGGING_LEVEL", "DEBUG").set("LLAMA_ARG_HOST", "0.0.0.0");
-    for (command, variable) in [("vllm serve m", "VLLM_MODEL_REDIRECT_PATH"), (llama, "LLAMA_ARG_KV_OFFLOAD")] {
+    for (command, variable) in
+        [("vllm serve m", "VLLM_MODEL_REDIRECT_PATH"), (llama, "LLAMA_ARG_KV_OFFLOAD")]
+    {
         expect(serve(&machine, command), false, &[]);
         expect(serve(machine.set(variable, "0"), command), true, &[variable]);
         machine.env.remove(variable);
@@ -70,12 +72,15 @@ fn a_variable_or_a_file_of_the_engine_stops_nothing() {
 fn a_default_that_differs_between_releases_stops_nothing() {
     let machine = with_llama(2, 15);
     for kind in ["longrope", "yarn"] {
-        let rope = json!({"rope_type": kind, "factor": 32.0, "original_max_position_embeddings": 4096});
+        let rope =
+            json!({"rope_type": kind, "factor": 32.0, "original_max_position_embeddings": 4096});
         machine.model(kind, changed(llama(), json!({"rope_scaling": rope})), 15 * GIB);
         expect(serve(&machine, &format!("vllm serve {kind}")), true, &["a shorter context"]);
         expect(serve(&machine, &format!("vllm serve {kind} --max-model-len 128K")), false, &[]);
     }
-    machine.model("short", llama(), 15 * GIB).write("short/tokenizer_config.json", r#"{"model_max_length": 8192}"#);
+    machine
+        .model("short", llama(), 15 * GIB)
+        .write("short/tokenizer_config.json", r#"{"model_max_length": 8192}"#);
     expect(serve(&machine, "vllm serve short"), true, &["a shorter context"]);
 
     machine.model("kv", llama(), 9 * GIB).model("experts", llama(), 30 * GIB);

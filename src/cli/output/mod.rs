@@ -1,15 +1,26 @@
+//! Prints a result and saves it, in the form that was asked for.
+
+mod file;
+mod ranks;
+
 use std::io::{self, ErrorKind, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::arguments::{Format, Options};
+use crate::probe;
 use crate::render::{Page, markdown};
 use crate::report::Report;
 use crate::summary::chunks;
 use crate::util::input::BadInput;
-use crate::util::privacy;
-use crate::util::text::{printable, without_credentials};
+use crate::util::text::{self, printable};
+use crate::util::{privacy, used_files};
+use file::{Replaces, Target};
+
+/// How long a job waits for its report to be saved, unless `--timeout` is shorter.
+const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub fn choose_colour(choice: clap::ColorChoice) {
     match choice {
@@ -38,10 +49,17 @@ impl Document<'_> {
         }
     }
 
+    fn for_file(&self, format: Format) -> Result<String, BadInput> {
+        Ok(anstream::adapter::strip_str(&self.in_form(format, false)?).to_string())
+    }
+
+    /// Saves a report before a job starts. Every rank may call it, and gets a file of its own.
     pub fn save(&self, format: Format, options: &Options) -> Result<(), BadInput> {
         let Some(path) = file(options) else { return Ok(()) };
-        let contents = anstream::adapter::strip_str(&self.in_form(format, false)?).to_string();
-        std::fs::write(path, contents).map_err(|error| BadInput::in_file(path, error))
+        let (contents, limit) = (self.for_file(format)?, options.time_limit().min(SAVE_TIMEOUT));
+        in_time(path, limit, move |path| {
+            Target::new(path, Replaces::OnlyReports)?.write(contents.as_bytes())
+        })
     }
 
     pub fn printed(&self, options: &Options, indented: bool) -> Result<String, BadInput> {
@@ -56,20 +74,33 @@ impl Document<'_> {
     pub fn emit_as(&self, format: Format, options: &Options) -> Result<(), BadInput> {
         let is_elsewhere = file(options).is_some() || options.print_json;
         let printed = if is_elsewhere { printed_format(options) } else { format };
-        to_stdout(&self.in_form(printed, io::stdout().is_terminal())?)?;
+        let text = self.in_form(printed, io::stdout().is_terminal())?;
+        let Some(path) = file(options) else { return to_stdout(&text) };
+        let (contents, limit) = (self.for_file(format)?, options.time_limit());
+        let target = in_time(path, limit, |path| Target::new(path, Replaces::AnyText))?;
+        to_stdout(&text)?;
         // Last, so that a wrong path does not cost the result.
-        self.save(format, options)
+        in_time(path, limit, move |_| target.write(contents.as_bytes()))
     }
 }
 
-/// `named` are the files that the command itself takes.
-pub fn refuse_to_overwrite(options: &Options, named: &[PathBuf]) -> Result<(), BadInput> {
-    let Some(path) = file(options).filter(|path| path.is_file()) else { return Ok(()) };
-    let mut inputs = named.iter().chain(&options.from).chain(&options.requirements);
-    if inputs.any(|input| input.canonicalize().ok() == path.canonicalize().ok()) {
-        return Err(BadInput::in_file(path, "it is an input too. Give --output another file"));
+/// A FIFO that nobody reads, or a hung mount, would keep us for ever.
+fn in_time<T: Send + 'static>(
+    path: &Path,
+    limit: Duration,
+    work: impl FnOnce(&Path) -> Result<T, BadInput> + Send + 'static,
+) -> Result<T, BadInput> {
+    let own = path.to_owned();
+    probe::within(limit, move || work(&own))
+        .map_err(|problem| BadInput::in_file(path, format!("writing it {problem}")))?
+}
+
+/// What the options name is an input even if its check is skipped, so that nothing reads it.
+pub fn note_named_files(options: &Options) {
+    options.named_files().for_each(|path| used_files::note(path));
+    if options.redact {
+        options.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
     }
-    Ok(())
 }
 
 fn file(options: &Options) -> Option<&Path> {
@@ -117,7 +148,7 @@ pub fn json_line(document: &impl Serialize, indented: bool) -> Result<String, Ba
     };
     let mut text = String::new();
     let json = json.map_err(|error| BadInput(error.to_string()))?;
-    for c in without_credentials(&privacy::hide_in_json(&json)).chars() {
+    for c in text::edit_json_strings(&json, text::shareable).chars() {
         // Plain ASCII steers no terminal, and survives a shell that decodes it in an old code page.
         if c > '~' {
             text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
