@@ -70,7 +70,7 @@ fn vllm_or_sglang(engine: Engine, options: &mut Options, reading: &mut Reading) 
         let first = usize::from(first.parse::<u8>().ok()?);
         Some(Vec::from_iter(first..first + usize::from(u8::try_from(count.get()).ok()?)))
     });
-    let is_stated = count.get() > 1;
+    let is_stated = !options.spans_machines() && count.get() > 1;
     reading.gpus = GpuRequest {
         count: is_stated.then_some(GpuCount::First(count)),
         source: is_stated.then_some("the parallel sizes"),

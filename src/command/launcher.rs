@@ -59,6 +59,7 @@ fn accelerate(
     {
         process.set(MASK, text::join(ids, ","));
     }
+    let stated = stated.filter(|_| !options.spans_machines());
     GpuRequest {
         source: Some("--num_processes"),
         sharing: Sharing::Possible,

@@ -53,7 +53,7 @@ pub fn read(words: &[OsString], process: Process, table: &CommandTable) -> Readi
     let first = arguments.first().and_then(Word::text);
     match table.find(&name, first) {
         Some((syntax, taken)) => reading.add_known_program(syntax, &arguments[taken..]),
-        // As in `conda install`, `poetry install` and `python setup.py install`.
+        // As in `poetry install` and `python setup.py install`.
         None if first == Some("install") => reading.command.installer = Some(Installer::Packages),
         None => reading.add_other_program(&arguments),
     }

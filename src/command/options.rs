@@ -65,6 +65,15 @@ impl<'t> Options<'t> {
         self.value(setting, |text| text.parse().ok())
     }
 
+    /// Its counts are then of all machines. vLLM's `mp` is its way to run on one.
+    pub fn spans_machines(&mut self) -> bool {
+        let spans = self.all(Setting::Machines).any(|value| value != "1" && value != "mp");
+        if spans {
+            self.doubt("the job's other machines");
+        }
+        spans
+    }
+
     /// `what` is never a value, which could be a secret.
     pub fn doubt(&mut self, what: &str) {
         let reason = format!("This is not certain, because {what} may change it.");

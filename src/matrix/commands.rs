@@ -75,6 +75,7 @@ pub enum Setting {
     PipelineParallel,
     DataParallel,
     Processes,
+    Machines,
     Devices,
     FirstDevice,
     SplitMode,

@@ -202,7 +202,7 @@ pub fn within<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, String> {
     // A parser's depth grows with the nesting of its input.
-    const STACK_BYTES: usize = 64 << 20;
+    const STACK_BYTES: usize = 16 << 20;
     let (sender, result) = mpsc::channel();
     let thread = thread::Builder::new().stack_size(STACK_BYTES);
     thread

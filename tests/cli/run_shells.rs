@@ -189,7 +189,7 @@ fn a_script_that_may_choose_its_gpu_needs_only_one_that_works() {
     assert_eq!(shell(&machine, "/bin/true").code, 125);
     expect_doubt(shell(&machine, "eval true; /bin/true"), "gpu-busy", "eval");
     for choice in ["--device=cuda:1", "--gpu-ids"] {
-        expect_doubt(machine.run(&["run", "/bin/true", choice, "1"]), "gpu-busy", "other GPUs");
+        expect_doubt(machine.run(&["run", "/bin/test", choice, "1"]), "gpu-busy", "other GPUs");
     }
     assert_eq!(shell(machine.set("CUDA_PREFLIGHT_GPUS", "2"), "eval true; /bin/true").code, 125);
 }
@@ -231,6 +231,11 @@ fn a_script_past_the_limits_is_not_followed() {
     let machine = with_unusable_torch();
     let long = format!("#!/bin/sh\n{}exec python train.py\n", "# a comment\n".repeat(6000));
     expect_doubt(script(&machine, &long), "no-kernels-for-gpu", "a very long script");
-    let deep = format!("#!/bin/sh\n{}python{}\n", "{ ".repeat(3000), "; }".repeat(3000));
-    expect_doubt(script(&machine, &deep), "no-kernels-for-gpu", "This is not certain");
+    for (open, close) in [("{ ", "; }"), ("( ", " )"), ("$(", ")"), ("if ", "; then :; fi")] {
+        for (depth, reason) in [(499, "not certain"), (4000, "a very long script")] {
+            let deep =
+                format!("#!/bin/sh\n{}:{}\neval python\n", open.repeat(depth), close.repeat(depth));
+            expect_doubt(script(&machine, &deep), "no-kernels-for-gpu", reason);
+        }
+    }
 }

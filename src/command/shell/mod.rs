@@ -20,6 +20,9 @@ use state::State;
 
 pub const NAMES: [&str; 5] = ["sh", "bash", "dash", "ash", "zsh"];
 
+/// The parser needs stack for each block inside another.
+const MAX_BLOCKS: usize = 500;
+
 struct Shell<'a, 't> {
     trace: &'a mut Trace<'t>,
     state: State,
@@ -75,6 +78,13 @@ pub fn start(trace: &mut Trace, process: Process, program: &OsStr, words: &[Word
     }
 }
 
+/// At least as many as the text has.
+fn blocks(text: &str) -> usize {
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric());
+    let openers = ["if", "while", "until", "for", "case", "coproc", "function"];
+    text.matches(['(', '{', '[', '!']).count() + words.filter(|word| openers.contains(word)).count()
+}
+
 impl Shell<'_, '_> {
     fn file(&mut self, path: &Path, is_last: bool) -> End {
         let text = read_start(&self.state.process.folder.join(path), MAX_SCRIPT_BYTES + 1);
@@ -86,7 +96,7 @@ impl Shell<'_, '_> {
     }
 
     fn text(&mut self, text: &str, is_last: bool) -> End {
-        if text.len() > MAX_SCRIPT_BYTES {
+        if text.len() > MAX_SCRIPT_BYTES || blocks(text) > MAX_BLOCKS {
             return self.doubt("a very long script");
         }
         let Ok(program) = Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program()

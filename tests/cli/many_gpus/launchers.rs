@@ -36,12 +36,15 @@ fn a_count_comes_only_from_the_launchers_own_options() {
         "torchrun a.py --nproc-per-node 8",
         "torchrun --nproc-per-node=gpu a.py",
         "deepspeed a.py --num_gpus 8",
+        "sglang serve --model-path m --tp 16 --nnodes 2",
+        "vllm serve m -tp 2 --distributed-executor-backend ray",
+        "accelerate launch --num_machines 2 --num_processes 16 a.py",
     ];
     expect(&machine, 0, "", &fine);
     let unsure = [
         "torchrun --nproc-per-node 8 --virtual-local-rank a.py",
-        "sglang serve --model-path m --tp 16 --nnodes 2",
-        "vllm serve m -tp 2 --distributed-executor-backend ray",
+        "sglang serve --model-path m --tp 2 --use-ray",
+        "vllm serve m -tp 2",
     ];
     expect(&machine, 0, "warn[too-few-gpus]", &unsure);
 
