@@ -65,6 +65,12 @@ int open64(const char *path, int flags, unsigned mode) {
     return is_hidden(path) ? -1 : REAL(open64)(path, flags, mode);
 }
 
+ssize_t readlink(const char *path, char *target, size_t size) {
+    char buffer[PATH_MAX];
+    path = stand_in(path, buffer);
+    return is_hidden(path) ? -1 : REAL(readlink)(path, target, size);
+}
+
 DIR *opendir(const char *path) {
     /* A hidden folder has a stand-in too. Any other is still needed as it is. */
     char buffer[PATH_MAX];

@@ -13,7 +13,7 @@ mod setups;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
@@ -198,6 +198,40 @@ echo "ptxas fatal   : Value '${{1#-arch=}}' is not defined for option 'gpu-name'
         Run::of(&mut command).into_report()
     }
 
+    /// Runs while a file or folder has this mode. Root first gives up its right to ignore modes.
+    pub fn run_with_mode(&self, relative: &str, mode: u32, arguments: &[&str]) -> Run {
+        let path = self.path(relative);
+        let before = path.metadata().unwrap();
+        let mut command = self.command_for("/usr/bin/setpriv");
+        let rights = "-dac_override,-dac_read_search";
+        if before.uid() == 0 {
+            command.args(["--bounding-set", rights, "--inh-caps", rights]);
+        }
+        fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
+        let run = Run::of(command.arg(BINARY).args(arguments));
+        fs::set_permissions(&path, before.permissions()).unwrap();
+        run
+    }
+
+    /// Puts a device on the PCI bus, at the address of the simulated GPU with that number.
+    pub fn pci_device(&mut self, number: usize, vendor: u16, id: u16, class: u32) -> String {
+        let folder = format!("/sys/bus/pci/devices/0000:{:02x}:00.0", number + 1);
+        for (name, value) in [("vendor", vendor.into()), ("device", id.into()), ("class", class)] {
+            self.system_file(&format!("{folder}/{name}"), format!("{value:#x}\n"));
+        }
+        folder
+    }
+
+    /// So many cards on the bus, which NVIDIA's kernel module has taken.
+    pub fn cards(&mut self, count: usize, id: u16) -> &mut Self {
+        let module = self.write("system/nvidia", "");
+        for number in 0..count {
+            let folder = self.pci_device(number, 0x10de, id, 0x03_0200);
+            self.link(&format!("system{folder}/driver"), &module);
+        }
+        self
+    }
+
     /// This machine's facts, with those of the real host replaced by fixed ones.
     pub fn snapshot(&self) -> Value {
         let mut snapshot = self.run(&["snapshot"]).json();
@@ -259,13 +293,15 @@ pub fn assuming(facts: &str) -> Vec<&str> {
     facts.split_whitespace().flat_map(|fact| ["--assume", fact]).chain(["--no-probe"]).collect()
 }
 
+/// x86-64, unless the facts name a processor.
+pub fn with_arch(facts: &str) -> String {
+    if facts.contains("arch=") { facts.to_owned() } else { format!("arch=x86_64 {facts}") }
+}
+
 /// The report on a described x86-64 machine, for each word of `specs`.
 pub fn described(facts: &str, specs: &str) -> Run {
-    let mut arguments = vec!["--assume", "arch=x86_64"];
-    arguments.extend(
-        assuming(facts)
-            .into_iter()
-            .chain(specs.split_whitespace().flat_map(|spec| ["--for", spec])),
-    );
+    let facts = with_arch(facts);
+    let mut arguments = assuming(&facts);
+    arguments.extend(specs.split_whitespace().flat_map(|spec| ["--for", spec]));
     Machine::bare().check(&arguments)
 }

@@ -31,7 +31,7 @@ impl Case {
 
     /// A described x86-64 machine: `--assume` for each word of `facts`, `--for` for each of `specs`.
     pub fn assuming(facts: &str, specs: &str) -> Self {
-        let described = Self::command(&assuming(&format!("arch=x86_64 {facts}")).join(" "));
+        let described = Self::command(&assuming(&with_arch(facts)).join(" "));
         specs.split_whitespace().fold(described, |case, spec| case.with("--for").with(spec))
     }
 
