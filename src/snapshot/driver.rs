@@ -32,7 +32,7 @@ pub struct Driver {
     pub gpus_without_mask: Option<usize>,
     /// The fatal errors of the last day in the kernel's log. Skipped if we may not read it.
     pub xids: Fact<Vec<Xid>>,
-    /// Whether a cgroup or a file's mode keeps some GPU from this process.
+    /// Whether a container, a cgroup or a file's mode keeps some GPU from this process.
     pub has_blocked_gpu: bool,
     /// Gathered only when CUDA or a GPU fails.
     pub clues: Option<Clues>,
@@ -46,6 +46,15 @@ pub struct Card {
     pub device_id: u16,
     /// The kernel driver that is bound to it.
     pub bound_to: Option<String>,
+    /// The most PCIe lanes that the port above it offers.
+    #[serde(default)]
+    pub slot_lanes: Option<u32>,
+}
+
+impl Card {
+    pub fn has_nvidias_driver(&self) -> bool {
+        self.bound_to.as_deref() == Some("nvidia")
+    }
 }
 
 /// An error that the driver has logged.

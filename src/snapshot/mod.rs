@@ -142,6 +142,7 @@ pub const RECORDED_VARIABLES: &[&str] = &[
     "SLURM_JOB_NUM_NODES",
     "SLURM_LOCALID",
     "SLURM_NODEID",
+    "SLURM_SCRIPT_CONTEXT",
     "SLURM_STEP_NUM_NODES",
     "SLURM_STEP_TASKS_PER_NODE",
     "SLURM_TRES_BIND",
@@ -194,6 +195,12 @@ impl Snapshot {
             return Some(Scheduler::Slurm);
         }
         (is_set("PBS_JOBID") || is_set("LSB_JOBID")).then_some(Scheduler::Other)
+    }
+
+    /// Whether Slurm runs this as a node's prolog or epilog. It then sets the job's variables, but
+    /// wants to know about the whole machine.
+    pub fn is_node_check(&self) -> bool {
+        self.variable("SLURM_SCRIPT_CONTEXT").is_some_and(|context| context.ends_with("_slurmd"))
     }
 
     pub fn python_version(&self) -> Option<&crate::util::units::Version> {

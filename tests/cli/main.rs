@@ -21,6 +21,7 @@ mod hidden;
 mod host;
 mod interface;
 mod limits;
+mod lost_gpus;
 mod many_gpus;
 mod memory;
 mod models;

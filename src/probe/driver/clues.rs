@@ -13,7 +13,7 @@ use crate::probe::files;
 use crate::probe::host::own_status;
 use crate::probe::loader::{Found, Loader};
 use crate::probe::worker::LIBCUDA;
-use crate::snapshot::{Clues, Driver, NodeAccess, Origin};
+use crate::snapshot::{Card, Clues, Driver, NodeAccess, Origin};
 
 pub fn gather(driver: &Driver, loader: &Loader) -> Clues {
     let asleep_seconds =
@@ -73,10 +73,17 @@ fn access_to(node: &str) -> NodeAccess {
     }
 }
 
-/// Asks without opening, which would wake each GPU.
-pub fn has_blocked_gpu(cards: usize) -> bool {
-    let answer = |number| access(format!("/dev/nvidia{number}"), Access::READ_OK);
-    (0..cards).any(|number| matches!(answer(number), Err(Errno::PERM | Errno::ACCESS)))
+/// A process reaches a GPU only through its device node. A container is given just the nodes of its
+/// own GPUs, and a cgroup or a file's mode refuses the others.
+pub fn has_blocked_gpu(cards: &[Card]) -> bool {
+    const GPU_NODES: usize = 255;
+    // Asks without opening, which would wake each GPU.
+    let is_ours = |node: &String| {
+        Path::new(node).exists()
+            && !matches!(access(node, Access::READ_OK), Err(Errno::PERM | Errno::ACCESS))
+    };
+    let nodes = (0..GPU_NODES).map(|number| format!("/dev/nvidia{number}")).filter(is_ours);
+    nodes.count() < cards.iter().filter(|card| card.has_nvidias_driver()).count()
 }
 
 fn secure_boot() -> bool {

@@ -36,6 +36,7 @@ pub struct Probes {
     cuda: Task<(WorkerResult, Option<usize>)>,
     nvml: Task<WorkerResult>,
     cards: Task<Fact<Vec<Card>>>,
+    nvswitch: Task<bool>,
     #[cfg(unix)]
     link_name: Task<Option<crate::snapshot::OtherLibcuda>>,
     #[cfg(unix)]
@@ -89,6 +90,7 @@ pub fn start(
         cuda,
         nvml,
         cards,
+        nvswitch: session.spawn("switches", |_| host::has_nvswitch()),
         #[cfg(unix)]
         link_name,
         #[cfg(unix)]
@@ -169,7 +171,7 @@ impl Probes {
             version,
             cuda_version: cuda.cuda_version.clone(),
             cards: self.cards.fact(),
-            nvswitch: host::has_nvswitch(),
+            nvswitch: self.nvswitch.result().unwrap_or_default(),
             kernel_module,
             libcuda,
             cuda: cuda_outcome,
@@ -195,8 +197,9 @@ impl Probes {
     fn with_clues(&self, session: &Session, mut driver: Driver, gpus: &Fact<Vec<Gpu>>) -> Driver {
         driver.link_name = self.link_name.result().ok().flatten();
         driver.xids = self.xids.result().unwrap_or_default();
-        let cards = driver.cards.items().len();
-        driver.has_blocked_gpu = cards > gpus.items().len() && clues::has_blocked_gpu(cards);
+        let cards = driver.cards.items();
+        let listed = gpus.items().iter().filter(|gpu| !gpu.is_mig_instance).count();
+        driver.has_blocked_gpu = cards.len() > listed && clues::has_blocked_gpu(cards);
         if driver.cuda != Outcome::Ok
             || gpus.items().iter().all(|gpu| gpu.cuda_index.is_none())
             || gpus.items().iter().any(|gpu| gpu.nvml.failure().is_some())

@@ -13,6 +13,12 @@ const NVIDIA: u32 = 0x10de;
 const DISPLAY_CLASS: u32 = 0x03;
 /// An NVSwitch. The PCI bridges in Grace and Tegra are 0x0604.
 const OTHER_BRIDGE_CLASS: u32 = 0x0680;
+const MELLANOX: u32 = 0x15b3;
+/// PCI device ids grow with each generation.
+const FIRST_BLACKWELL: u16 = 0x2900;
+/// The B200 and the B300, which come only on HGX boards, eight to a board.
+const ON_HGX_BOARDS: [u16; 2] = [0x2901, 0x3182];
+const GPUS_ON_A_BOARD: usize = 8;
 
 /// A Linux file system tree, so that tests can use one of their own.
 pub struct System {
@@ -37,7 +43,8 @@ impl System {
             number(device, "vendor") == Some(NVIDIA)
                 && number(device, "class").is_some_and(|class| class >> 8 == OTHER_BRIDGE_CLASS)
         };
-        files::entries(self.root.join("sys/bus/pci/devices")).iter().any(is_switch)
+        let devices = files::entries(self.root.join("sys/bus/pci/devices"));
+        devices.iter().any(is_switch) || has_switch_bridge(&devices)
     }
 
     pub fn module(&self) -> Fact<KernelModule> {
@@ -61,6 +68,23 @@ impl System {
     }
 }
 
+/// From Blackwell on, the switches are not on the PCI bus. They are managed through a ConnectX
+/// bridge, whose product data (VPD) says so.
+fn has_switch_bridge(devices: &[PathBuf]) -> bool {
+    let ids: Vec<u16> = devices.iter().filter_map(|device| Some(card(device)?.device_id)).collect();
+    // Reading that data is slow.
+    if ids.iter().all(|id| *id < FIRST_BLACKWELL) {
+        return false;
+    }
+    let has_board = ids.iter().filter(|id| ON_HGX_BOARDS.contains(id)).count() >= GPUS_ON_A_BOARD;
+    let is_bridge = |adapter: &PathBuf| match files::read(adapter.join("vpd")) {
+        Ok(data) => memchr::memmem::find(&data, b"SW_MNG").is_some(),
+        // Only root may read it.
+        Err(error) => has_board && error.kind() == ErrorKind::PermissionDenied,
+    };
+    devices.iter().filter(|device| number(device, "vendor") == Some(MELLANOX)).any(is_bridge)
+}
+
 fn number(device: &Path, file: &str) -> Option<u32> {
     let text = files::read_text(device.join(file))?;
     u32::from_str_radix(text.trim().trim_start_matches("0x"), 16).ok()
@@ -72,6 +96,10 @@ fn card(device: &Path) -> Option<Card> {
         address: files::name(device),
         device_id: number("device").unwrap_or(0) as u16,
         bound_to: fs::read_link(device.join("driver")).ok().map(|driver| files::name(&driver)),
+        slot_lanes: files::read_text(device.join("../max_link_width"))
+            .and_then(|lanes| lanes.trim().parse().ok())
+            // PCIe has no others. Linux shows 0 or 255 where it does not know.
+            .filter(|lanes| (1..=32).contains(lanes)),
     })
 }
 
@@ -129,6 +157,22 @@ mod tests {
     }
 
     #[test]
+    fn a_slot_has_the_lanes_of_the_port_above_the_card() {
+        for (width, lanes) in [("8\n", Some(8)), ("255\n", None)] {
+            let root = tree(&[
+                ("sys/devices/port/max_link_width", width),
+                ("sys/devices/port/card/max_link_width", "16\n"),
+                ("sys/devices/port/card/vendor", "0x10de\n"),
+                ("sys/devices/port/card/class", "0x030200\n"),
+            ]);
+            let bus = root.path().join("sys/bus/pci/devices");
+            fs::create_dir_all(&bus).unwrap();
+            std::os::unix::fs::symlink("../../../devices/port/card", bus.join("card")).unwrap();
+            assert_eq!(System::at(root.path()).cards().items()[0].slot_lanes, lanes);
+        }
+    }
+
+    #[test]
     fn a_cards_sound_device_is_not_a_card() {
         let root = tree(&[
             ("sys/bus/pci/devices/0000:01:00.0/vendor", "0x10de\n"),
@@ -137,7 +181,12 @@ mod tests {
             ("sys/bus/pci/devices/0000:01:00.1/vendor", "0x10de\n"),
             ("sys/bus/pci/devices/0000:01:00.1/class", "0x040300\n"),
         ]);
-        let card = Card { address: "0000:01:00.0".into(), device_id: 0x2684, bound_to: None };
+        let card = Card {
+            address: "0000:01:00.0".into(),
+            device_id: 0x2684,
+            bound_to: None,
+            slot_lanes: None,
+        };
         assert_eq!(System::at(root.path()).cards(), Fact::Known(vec![card]));
     }
 }

@@ -75,6 +75,7 @@ fn card(device: PciDevice) -> Option<Card> {
         device_id: u16::from_str_radix(device_id, 16).ok()?,
         address: device.location.unwrap_or_else(|| format!("PCI device 10de:{device_id}")),
         bound_to: None,
+        slot_lanes: None,
     })
 }
 

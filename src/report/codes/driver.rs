@@ -205,7 +205,8 @@ codes! {
         title: "The links between the GPUs (NVSwitch) are not ready",
         explanation: "On HGX and DGX servers, CUDA starts only after the nvidia-fabricmanager \
                       service has set up the links. This takes some time after each boot. The \
-                      service must have exactly the same version as the driver.",
+                      service must have exactly the same version as the driver. In a virtual \
+                      machine that has no NVSwitch, the provider must run it.",
         symptoms: &[NOT_YET_INITIALIZED, SYSTEM_NOT_READY],
         fix: GeneralFix::run(
             "Install nvidia-fabricmanager with the driver's version, and start it.",

@@ -109,3 +109,39 @@ fn no_fabric_manager_on_sles() {
 fn no_fabric_manager_on_nixos() {
     fixed_by(NIXOS.without_fabric(driver580(), hopper()), "fabric-not-ready", &[]);
 }
+
+#[test]
+fn an_upgrade_on_hgx_b200() {
+    let machine = Machine::with(Driver::new("570.133.20", (12, 8)).gpu(b200()));
+    let case = UBUNTU.runs(&machine).with("--assume python=3.12 --for torch==2.9.0+cu130");
+    with_switches(case)
+        .reports(&["fail driver-too-old"])
+        .says(&["nvidia-open nvidia-fabricmanager nvlsm infiniband-diags"]);
+}
+
+fn guest_without_fabric() -> Case {
+    UBUNTU
+        .without_fabric(driver580(), Gpu { passthrough: true, ..hopper() })
+        .set("/driver/cards", card(H100, Some("nvidia")))
+}
+
+#[test]
+fn one_gpu_in_a_guest_with_no_switch() {
+    fixed_by(
+        guest_without_fabric(),
+        "fabric-not-ready",
+        &[
+            "echo 'options nvidia NVreg_NvLinkDisable=1' | sudo tee /etc/modprobe.d/no-nvlink.conf",
+            "sudo update-initramfs -u",
+            "sudo reboot",
+        ],
+    )
+    .says(&["Ask the provider"]);
+}
+
+#[test]
+fn a_guest_with_switches_of_its_own() {
+    with_switches(guest_without_fabric())
+        .reports(&["fail fabric-not-ready"])
+        .says(&["sudo systemctl enable --now nvidia-fabricmanager"]);
+}

@@ -35,6 +35,61 @@ fn a_narrow_link_but_not_on_a_desktop_or_in_a_clouds_slot() {
 }
 
 #[test]
+fn a_card_is_to_be_reseated_only_if_it_should_have_more_lanes() {
+    let at = |lanes, gpu| Gpu { pcie_width: Some((lanes, 16)), ..gpu };
+    let t4 = || Gpu::new("Tesla T4", (7, 5), 15360).uncorrected_ecc(0);
+    let laptop = |name| Gpu::new(name, (7, 5), 4096);
+    for (gpus, slot, finding, is_to_reseat) in [
+        (vec![at(8, laptop("NVIDIA T1200 Laptop GPU"))], Some(16), "note gpu-degraded", false),
+        (vec![at(4, laptop("NVIDIA T500"))], None, "note gpu-degraded", false),
+        (vec![at(8, t4())], None, "note gpu-degraded", false),
+        (vec![at(8, t4())], Some(8), "note gpu-degraded", false),
+        (vec![at(8, t4()), at(16, t4())], Some(8), "note gpu-degraded", false),
+        (vec![at(4, t4())], Some(16), "warn gpu-degraded", true),
+        (vec![at(4, rtx4090()), at(16, rtx4090())], Some(16), "note gpu-degraded", true),
+    ] {
+        let machine = Machine::with(Driver { gpus, ..driver580() });
+        let run = machine.check_edited(&[], |snapshot| {
+            snapshot["driver"]["cards"] = card(0x1eb8, Some("nvidia"));
+            snapshot["driver"]["cards"]["value"][0]["slot_lanes"] = json!(slot);
+        });
+        assert_eq!(run.findings(), [finding], "{}", run.summary("gpu"));
+        assert_eq!(run.stdout.contains("sits firmly"), is_to_reseat, "{}", run.summary("gpu"));
+    }
+}
+
+#[test]
+fn blackwells_switches_are_found_by_their_bridge() {
+    const B200: u16 = 0x2901;
+    const RTX_PRO_6000: u16 = 0x2bb5;
+    for (count, id, data, mode, has_switches) in [
+        (8, B200, "\u{82}Nvidia ConnectX-7 VA SMDL=SW_MNG", 0o600, true),
+        (8, B200, "\u{82}Nvidia ConnectX-7 400GbE", 0o600, false),
+        // As for anyone but root.
+        (8, B200, "", 0, true),
+        (1, B200, "", 0, false),
+        (8, RTX_PRO_6000, "", 0, false),
+    ] {
+        let mut machine = Machine::bare();
+        let vpd = machine.cards(count, id).pci_device(32, 0x15b3, 0x1021, 0x02_0700) + "/vpd";
+        machine.system_file(&vpd, data);
+        let run = machine.run_with_mode(&format!("system{vpd}"), mode, &["--json"]);
+        assert_eq!(run.fact("/driver/nvswitch"), has_switches, "{count} of {id:x}: {data}");
+        let fix = run.finding("driver-missing")["fix"][0].to_string();
+        assert_eq!(fix.contains("nvidia-fabricmanager"), has_switches, "{fix}");
+    }
+}
+
+#[test]
+fn a_guest_that_waits_for_a_fabric_is_not_sent_to_a_fabric_manager_of_its_own() {
+    let waiting = Gpu { passthrough: true, fabric: Some((1, 0)), ..h100() };
+    let mut machine = Machine::with(driver580().gpus(2, waiting));
+    let run = machine.cards(2, 0x2330).check(&["--gpus", "2"]).expect(&["fail fabric-not-ready"]);
+    let fixes = run.says(&["Ask the provider"]).finding("fabric-not-ready")["fix"].to_string();
+    assert!(!fixes.contains("nvidia-fabricmanager") && !fixes.contains("NvLinkDisable"), "{fixes}");
+}
+
+#[test]
 fn nvlinks_that_are_down_but_not_those_without_a_bridge() {
     sixth_gives(Gpu { nvlinks: (16, 18), ..h100() }, DEGRADED);
     sixth_gives(Gpu { nvlinks: (0, 18), ..h100() }, DEGRADED);
@@ -60,7 +115,8 @@ fn a_fabric_that_is_not_ready_but_not_one_that_is_not_supported() {
     sixth_gives(with(1, 0), &["fail fabric-not-ready"]);
     sixth_gives(with(2, 0), &["warn fabric-not-ready"]);
     sixth_gives(with(3, 999), &["fail fabric-not-ready"]);
-    for gpu in [with(0, 3), with(3, 0), with(3, 3)] {
+    sixth_gives(with(3, 3), &["fail fabric-not-ready"]);
+    for gpu in [with(0, 3), with(3, 0)] {
         sixth_gives(gpu, &[]);
     }
     Machine::with(driver580().gpu(with(1, 0))).check(&[]).expect(&[]);

@@ -11,12 +11,14 @@ use crate::snapshot::{Clues, Failure, NodeAccess};
 pub fn fabric_not_ready(stack: &Stack, failure: &Failure) -> Finding {
     let machine = stack.machine;
     let is_running = machine.driver.clues.as_ref().is_some_and(|clues| clues.fabric_manager_runs);
+    let in_guest = fix::without_switches(stack);
     let state = match (is_running, machine.host.container) {
         (true, _) => "is running, but has not set them up yet",
+        _ if in_guest.is_some() => "outside this virtual machine has not set them up",
         (false, Some(_)) => "on the host has likely not set them up",
         (false, None) => "is not running",
     };
-    let start = fix::install_fabric_manager(stack);
+    let start = in_guest.unwrap_or_else(|| vec![fix::install_fabric_manager(stack)]);
     let wait =
         Fix::new("If the machine has just booted, wait.", [Step::run("cuda-preflight --wait 120")]);
     let wait = (!stack.job.waits).then_some(wait);
@@ -25,7 +27,7 @@ pub fn fabric_not_ready(stack: &Stack, failure: &Failure) -> Finding {
         .detail(format!("The fabric manager {state}."))
         .detail(format!("Error: {}", describe(failure)))
         .temporary()
-        .fixes((!is_running).then_some(start))
+        .fixes(start.into_iter().filter(|_| !is_running))
         .fixes(wait)
         .fixes(is_running.then(fix::read_fabric_log))
 }

@@ -57,20 +57,35 @@ fn narrow_link(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
     if facts.integrated || facts.numa_node.is_some() {
         return None;
     }
-    let name = facts.name.as_deref().unwrap_or_default();
-    let is_personal = PERSONAL.iter().any(|word| name.contains(word));
-    let is_wider = |other: &Gpu| {
-        other.name == facts.name && other.pcie_width.is_some_and(|own| own.active > width.active)
-    };
-    // A virtual machine is told the card's own maximum, not that of its slot.
-    let may_be_slot = facts.is_virtualized && !stack.machine.gpus.items().iter().any(is_wider);
-    let severity = if is_personal || may_be_slot { Severity::Note } else { Severity::Warn };
     let headline =
         format!("{} uses {} of its {} PCIe lanes.", gpu.label(), width.active, width.total);
-    let finding = codes::GPU_DEGRADED
-        .finding(severity, headline)
-        .detail("Copies to and from it are slower.")
-        .details((severity == Severity::Note).then_some("Many machines are built that way."));
+    let finding = |severity| {
+        codes::GPU_DEGRADED.finding(severity, &headline).detail("Copies to and from it are slower.")
+    };
+    if !has_lost_lanes(stack, facts, width.active) {
+        return Some(finding(Severity::Note).detail("Many machines are built that way."));
+    }
+    let name = facts.name.as_deref().unwrap_or_default();
+    let is_personal = PERSONAL.iter().any(|word| name.contains(word));
     let reseat = "Check that the card sits firmly in a full slot, and check any riser cable.";
-    Some(finding.fixes((!may_be_slot).then(|| Fix::advice(reseat).on_host())))
+    let finding = finding(if is_personal { Severity::Note } else { Severity::Warn });
+    Some(finding.fix(Fix::advice(reseat).on_host()))
+}
+
+/// Whether anything shows that it should have more. Laptops and many servers wire only half.
+fn has_lost_lanes(stack: &Stack, gpu: &Gpu, active: u32) -> bool {
+    let machine = stack.machine;
+    let mut cards = machine.driver.cards.items().iter();
+    let card = cards.find(|card| gpu.pci_address.as_ref() == Some(&card.address));
+    // A virtual machine's ports are made up.
+    let slot = card.and_then(|card| card.slot_lanes).filter(|_| !gpu.is_virtualized);
+    if slot.is_some_and(|lanes| lanes <= active) {
+        return false;
+    }
+    let is_wider = |other: &Gpu| {
+        other.name == gpu.name && other.pcie_width.is_some_and(|own| own.active > active)
+    };
+    // A laptop's port may claim lanes that are not wired. ECC marks a server's card.
+    let has_ecc = gpu.uncorrected_ecc_errors.is_some();
+    (slot.is_some() && has_ecc) || machine.gpus.items().iter().any(is_wider)
 }

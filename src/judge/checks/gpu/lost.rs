@@ -3,10 +3,11 @@
 use super::health::{label, logged};
 use crate::judge::checks::cuda_errors::{NVML_GPU_LOST, UNKNOWN};
 use crate::judge::fixes::driver;
+use crate::judge::fixes::gpus::VISIBLE_DEVICES;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{NO_DEVICE_HANDLE, Slot};
 use crate::report::{Finding, Fix, Severity, codes};
-use crate::snapshot::{Card, Gpu, Outcome};
+use crate::snapshot::{Card, Gpu, GpuCount, Outcome};
 use crate::util::text;
 
 pub fn off_the_bus(stack: &Stack) -> Option<Finding> {
@@ -22,17 +23,53 @@ pub fn off_the_bus(stack: &Stack) -> Option<Finding> {
     } else {
         return None;
     };
-    let mut finding = codes::GPU_UNHEALTHY.fail(format!("The driver cannot reach {which}."));
+    let (severity, remark) = match need(stack) {
+        Need::Certain => (Severity::Fail, None),
+        Need::Possible => (Severity::Warn, Some("The job fails only if it needs this GPU.")),
+        Need::Hidden => (Severity::Note, Some("CUDA_VISIBLE_DEVICES gives the job other GPUs.")),
+    };
+    let mut finding =
+        codes::GPU_UNHEALTHY.finding(severity, format!("The driver cannot reach {which}."));
     if let Some(address) = addresses.first() {
         finding = finding.error_value(Slot::Found, address);
     }
     Some(
         finding
             .detail(cause)
+            .details(remark)
             .typical(NO_DEVICE_HANDLE)
             .fix(power_cycle())
             .fix(driver::read_kernel_log(machine)),
     )
+}
+
+/// Whether what is being checked needs a GPU that is lost.
+enum Need {
+    Certain,
+    Possible,
+    Hidden,
+}
+
+fn need(stack: &Stack) -> Need {
+    let machine = stack.machine;
+    let answers = |gpu: &Gpu| gpu.nvml == Outcome::Ok;
+    let own_answer = stack.gpus.iter().all(|gpu| !gpu.used || answers(gpu.facts));
+    if stack.gpus.is_empty() || !own_answer || machine.is_node_check() {
+        return Need::Certain;
+    }
+    let visible = machine.visible_gpus();
+    let named = machine.variable(VISIBLE_DEVICES).map(|mask| mask.split_terminator(',').count());
+    let all_answer =
+        machine.gpus.items().iter().all(|gpu| gpu.cuda_index.is_none() || answers(gpu));
+    if named == Some(visible) && all_answer {
+        return Need::Hidden;
+    }
+    let wants_all = stack.allocation.count == Some(GpuCount::All);
+    // Without a command, the machine itself is what is checked.
+    if !stack.job.runs_command || wants_all || stack.allocation.needed() > Some(visible) {
+        return Need::Certain;
+    }
+    Need::Possible
 }
 
 /// Only on a bare host: a container or a job is often given just some of the cards.
@@ -45,8 +82,8 @@ pub fn unlisted_cards(stack: &Stack, severity: Severity) -> Option<Finding> {
     }
     let listed: Vec<&Gpu> =
         machine.gpus.items().iter().filter(|gpu| !gpu.is_mig_instance).collect();
-    let is_ours = |card: &&Card| card.bound_to.as_deref() == Some("nvidia");
-    let cards: Vec<&Card> = driver.cards.items().iter().filter(is_ours).collect();
+    let cards: Vec<&Card> =
+        driver.cards.items().iter().filter(|card| card.has_nvidias_driver()).collect();
     if cards.len() <= listed.len() {
         return None;
     }

@@ -82,7 +82,7 @@ fn fabric(stack: &Stack) -> Option<Finding> {
         .detail(format!("The fabric manager {state}. Jobs on several GPUs need them."))
         .without_symptoms()
         .on_gpus(numbers)
-        .fix(fix);
+        .fixes(driver::without_switches(stack).unwrap_or(vec![fix]));
     Some(if fault == FabricFault::Failed { finding } else { finding.temporary() })
 }
 

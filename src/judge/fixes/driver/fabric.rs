@@ -3,6 +3,7 @@
 //! Sources: NVIDIA's fabric manager guide, and its gpu-driver-container for the package names.
 
 use super::distribution::Distribution;
+use super::kernel;
 use crate::judge::stack::Stack;
 use crate::report::{Fix, Step};
 use crate::util::units::Version;
@@ -12,6 +13,23 @@ const ONE_NAME_SINCE: u32 = 580;
 const PACKAGE: &str = "nvidia-fabricmanager";
 /// The option brings the data center driver with its fabric manager.
 pub const ON_NIXOS: &str = "In your NixOS configuration, set hardware.nvidia.datacenter.enable.";
+
+/// For a virtual machine that was given GPUs without their switches, where the fabric manager
+/// cannot start. None anywhere else.
+pub fn without_switches(stack: &Stack) -> Option<Vec<Fix>> {
+    let (machine, driver) = (stack.machine, &stack.machine.driver);
+    let cards = driver.cards.known()?;
+    let is_running = driver.clues.as_ref().is_some_and(|clues| clues.fabric_manager_runs);
+    if driver.nvswitch || is_running || !machine.gpus.items().iter().any(|gpu| gpu.is_virtualized) {
+        return None;
+    }
+    let ask = Fix::advice(
+        "Ask the provider of this virtual machine to set up the links. The fabric manager cannot \
+         start here, because the machine has no NVSwitch.",
+    );
+    let alone = (cards.len() == 1).then(|| kernel::turn_nvlink_off(&machine.host));
+    Some(alone.into_iter().chain([ask]).collect())
+}
 
 /// Installs and starts it for the driver that is running.
 pub fn install_fabric_manager(stack: &Stack) -> Fix {

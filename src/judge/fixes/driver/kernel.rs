@@ -96,16 +96,30 @@ pub fn block(host: &Host, owner: &str) -> Fix {
              reboot."
         ));
     }
-    let blacklist = Step::WriteAsRoot {
-        file: "/etc/modprobe.d/prefer-nvidia.conf",
-        line: format!("blacklist {module}"),
-    };
-    let text = format!("Stop {owner} from loading.");
+    let (file, line) = ("/etc/modprobe.d/prefer-nvidia.conf", format!("blacklist {module}"));
+    configure(host, &format!("Stop {owner} from loading."), Step::WriteAsRoot { file, line })
+}
+
+/// Keeps the driver from waiting for links that lead nowhere.
+pub(super) fn turn_nvlink_off(host: &Host) -> Fix {
+    const TEXT: &str = "Turn NVLink off. A single GPU does not need it.";
+    let line = "options nvidia NVreg_NvLinkDisable=1".to_owned();
+    if Distribution::of(host) == Distribution::NixOs {
+        return Fix::advice(format!(
+            "{TEXT} Add \"{line}\" to boot.extraModprobeConfig in your NixOS configuration, then \
+             reboot."
+        ));
+    }
+    configure(host, TEXT, Step::WriteAsRoot { file: "/etc/modprobe.d/no-nvlink.conf", line })
+}
+
+/// Writes a setting of modprobe, which the initramfs has a copy of.
+fn configure(host: &Host, text: &str, write: Step) -> Fix {
     let Some(rebuild) = rebuild_initramfs(host) else {
         let text = format!("{text} Then rebuild the initramfs, and reboot.");
-        return Fix::new(text, [blacklist]).on_host();
+        return Fix::new(text, [write]).on_host();
     };
-    Fix::new(text, [blacklist, Step::as_root(rebuild), Step::Reboot])
+    Fix::new(text, [write, Step::as_root(rebuild), Step::Reboot])
 }
 
 fn rebuild_initramfs(host: &Host) -> Option<&'static str> {

@@ -63,7 +63,6 @@ fn nvlinks(device: &Device, questions: &mut Questions) -> Option<Width> {
 
 /// None for a GPU that has none to join.
 fn fabric(device: &Device) -> Option<Result<(), FabricFault>> {
-    const NOT_SUPPORTED: u32 = 3;
     let call = device.nvml().lib().nvmlDeviceGetGpuFabricInfo.as_ref().ok()?;
     enter(None, "nvmlDeviceGetGpuFabricInfo");
     // SAFETY: the handle is live, and the structure is integers, for which zero is valid.
@@ -76,7 +75,8 @@ fn fabric(device: &Device) -> Option<Result<(), FabricFault>> {
         (0, 1, _) => Some(Err(FabricFault::NotStarted)),
         (0, 2, _) => Some(Err(FabricFault::InProgress)),
         (0, 3, 0) => Some(Ok(())),
-        (0, 3, status) if status != NOT_SUPPORTED => Some(Err(FabricFault::Failed)),
+        // Also "not supported": with this state, the driver says that of a degraded GPU.
+        (0, 3, _) => Some(Err(FabricFault::Failed)),
         _ => None,
     }
 }
