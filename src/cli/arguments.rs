@@ -99,7 +99,7 @@ pub struct Options {
     #[arg(long, global = true, value_name = "EXPR", help_heading = "Your job")]
     pub require: Vec<Requirement>,
     /// Check that this model fits: a folder, a GGUF file, or a name in the Hugging Face cache
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Your job")]
+    #[arg(long, global = true, value_name = "PATH", action = clap::ArgAction::Append, help_heading = "Your job")]
     pub model: Option<PathBuf>,
     /// The tokens that the model needs room for, such as 32K [default: as many as fit]
     #[arg(long, global = true, value_name = "TOKENS", value_parser = tokens, help_heading = "Your job")]

@@ -29,6 +29,7 @@ pub fn parse(typed: Vec<OsString>) -> Result<Arguments, BadInput> {
     words.splice(options_start..options_start, from_variables(&command, &given)?);
     let all =
         if words == typed { given.clone() } else { Arguments::command().get_matches_from(words) };
+    super::facts::refuse_two_models(&all)?;
     let mut arguments = Arguments::from_arg_matches(&all).unwrap_or_else(|error| error.exit());
     arguments.options.job_words = job_words(&command, &all);
     if arguments.options.redact && groups::uses(all.subcommand_name().unwrap_or("check"), "redact")

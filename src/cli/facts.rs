@@ -1,7 +1,9 @@
 //! Which source of facts the options ask for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use clap::ArgMatches;
 
 use super::arguments::Options;
 use crate::facts::assume::Assumed;
@@ -9,7 +11,7 @@ use crate::facts::pasted::Pasted;
 use crate::facts::{Facts, Source, saved};
 use crate::matrix::Matrix;
 use crate::packages::{Request, Spec};
-use crate::probe::{Interpreter, Plan, Program, model};
+use crate::probe::{Interpreter, Plan, Program, files, model};
 use crate::report::CheckId;
 use crate::snapshot::{FrameworkId, GpuRequest};
 use crate::util::input::BadInput;
@@ -70,6 +72,20 @@ impl Options {
     }
 }
 
+/// Only one model is checked, and the other must not be dropped in silence.
+pub fn refuse_two_models(given: &ArgMatches) -> Result<(), BadInput> {
+    let mut models = given.get_many::<PathBuf>("model").into_iter().flatten();
+    let Some(first) = models.next() else { return Ok(()) };
+    match models.find(|other| files::real(other) != files::real(first)) {
+        Some(other) => Err(BadInput(format!(
+            "--model is given twice, as {} and as {}; give only one",
+            first.display(),
+            other.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
 fn plan(options: &Options, assumed: &Assumed) -> Result<Plan, BadInput> {
     let wanted = |check| !options.skip.contains(&check);
     let live = options.from.is_none() && !assumed.replaces_driver_probe();
@@ -78,10 +94,11 @@ fn plan(options: &Options, assumed: &Assumed) -> Result<Plan, BadInput> {
         if options.from.is_some() { options.python.as_deref() } else { options.interpreter() };
     Ok(Plan {
         timeout: options.timeout,
-        driver: live
+        driver: options.from.is_none()
+            && !assumed.names_gpus()
             && [CheckId::Driver, CheckId::Gpu, CheckId::Vram, CheckId::Jit].into_iter().any(wanted),
         assumed_capabilities: assumed.capabilities(),
-        jit: wanted(CheckId::Jit),
+        jit: live && wanted(CheckId::Jit),
         gpus: options.gpu_request(),
         links: options.deep && live && wanted(CheckId::Links),
         ptxas: wanted(CheckId::Ptxas),

@@ -54,6 +54,7 @@ impl Facts {
     /// Whether gathering again could give anything new.
     pub fn are_live(&self) -> bool {
         matches!(&self.source, Source::Probe(plan) if plan.driver)
+            && !self.assumed.replaces_driver_probe()
     }
 
     /// The machine, and what the request means on it.

@@ -58,14 +58,18 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    /// Its memory as it is sold: whole GiB, before ECC took its sixteenth.
     pub fn nominal_bytes(&self) -> Option<Size> {
-        let gib = self.total_bytes?.0 as f64 / f64::from(1 << 30);
-        let with_ecc = gib * 16.0 / 15.0;
-        let round = (with_ecc / 4.0).round() * 4.0;
-        let sold = if (with_ecc - round).abs() < 0.15 { round } else { (gib - 0.01).ceil() };
-        Some(Size::mib((sold as u64).saturating_mul(1024)))
+        self.total_bytes.map(memory_as_sold)
     }
+}
+
+/// From what a card reports: whole GiB, before ECC took its sixteenth.
+pub fn memory_as_sold(total: Size) -> Size {
+    let gib = total.0 as f64 / f64::from(1 << 30);
+    let with_ecc = gib * 16.0 / 15.0;
+    let round = (with_ecc / 4.0).round() * 4.0;
+    let sold = if (with_ecc - round).abs() < 0.15 { round } else { (gib - 0.01).ceil() };
+    Size::mib((sold as u64).saturating_mul(1024))
 }
 
 /// How many processes may use a GPU at once.

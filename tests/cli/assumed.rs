@@ -1,3 +1,5 @@
+use simulated_driver::{Driver, Effect, Gpu};
+
 use crate::support::*;
 
 #[test]
@@ -121,4 +123,79 @@ fn a_card_with_one_size_meets_the_need_of_an_image() {
     machine.check(&["--assume", "gpu=H100"]).expect(&[]);
     machine.check(&["--assume", "gpu=L4"]).expect(&["fail vram-low"]);
     machine.check(&["--assume", "gpu=A100"]).expect(&["fail requirement-unmet"]);
+}
+
+#[test]
+fn an_assumed_card_has_no_more_memory_than_the_real_one() {
+    let check = |gpu: &str, option, size| {
+        Machine::bare().check(&["--no-probe", "--assume", &format!("gpu={gpu}"), option, size])
+    };
+    for (gpu, too_much, enough) in [
+        ("T4", "16GiB", "14GiB"),
+        ("RTX 3070", "8GiB", "6GiB"),
+        ("V100 16GB", "16GiB", "14GiB"),
+        ("NVIDIA H100 80GB HBM3", "80GiB", "78GiB"),
+    ] {
+        check(gpu, "--min-vram", too_much).expect(&["fail vram-low"]).says(&["is sold as"]);
+        check(gpu, "--min-vram", enough).expect(&[]);
+    }
+    assert_eq!(
+        check("T4", "--require", "vram>=16GB").expect(&[]).fact("/gpus/value/0/total_bytes"),
+        15u64 << 30
+    );
+}
+
+#[test]
+fn an_assumed_driver_meets_the_real_gpus() {
+    let v100 = || Gpu::new("Tesla V100-SXM2-16GB", (7, 0), 16384);
+    let folder = tempfile::tempdir().unwrap();
+    let calls = folder.path().join("calls");
+    let working = Machine::with(driver535().gpu(v100()).call_log(&calls));
+    let cuda_fails = Machine::with(driver535().gpu(v100()).fault("cuInit", Effect::Code(999)));
+    let mut no_driver = Machine::bare();
+    no_driver.cards(1, 0x1db1);
+    let mut dropped = Machine::with(Driver::new("590.48.01", (13, 1)));
+    dropped.cards(1, 0x1db1);
+    for machine in [working, cuda_fails, no_driver, dropped] {
+        machine.check(&["--assume", "driver=590"]).expect(&["fail driver-dropped-gpu"]);
+        machine.check(&["--assume", "driver=580"]).expect(&[]);
+        machine.check(&["--assume", "driver=590", "--assume", "gpu=T4"]).expect(&[]);
+    }
+    let calls = std::fs::read_to_string(calls).unwrap();
+    assert!(calls.contains("cuInit") && !calls.contains("CtxRetain"), "{calls}");
+    // As on the machine that builds an image.
+    assert_eq!(
+        Machine::bare().check(&["--assume", "driver=590"]).expect(&[]).status("gpu"),
+        "unknown"
+    );
+}
+
+#[test]
+fn an_assumed_driver_leaves_hidden_gpus_hidden() {
+    let mut machine = Machine::with(driver535().gpu(rtx4090()).gpu(gtx1080()));
+    let run = machine.set("CUDA_VISIBLE_DEVICES", "0").check(&["--assume", "driver=590"]);
+    assert_eq!(
+        run.expect(&[]).summary("gpu"),
+        "NVIDIA GeForce RTX 4090, compute capability 8.9 (sm_89)"
+    );
+}
+
+#[test]
+fn two_values_for_one_fact_are_refused_unless_they_agree() {
+    let mut machine = Machine::bare();
+    for (facts, key) in [
+        ("driver=535 driver=535 driver=580", "driver"),
+        ("cuda=12.1 cuda=none", "cuda"),
+        ("gpu=T4 gpu=none", "gpu"),
+        ("gpu=none gpu=T4", "gpu"),
+    ] {
+        machine.run(&assuming(facts)).refused(&format!("{key} is given twice"));
+    }
+    machine
+        .run(&["--assume", "os=wsl", "check", "--assume", "os=linux"])
+        .refused("os is given twice");
+    let run = machine.check(&assuming("driver=580 driver=r580 vram=8g vram=8192m gpu=T4 gpu=L4"));
+    assert_eq!(run.fact("/gpus/value/1/name"), "L4");
+    machine.set("CUDA_PREFLIGHT_ASSUME", "driver=535");
+    assert_eq!(machine.check(&assuming("driver=580")).fact("/driver/version"), "580");
 }

@@ -9,7 +9,7 @@ use crate::util::units::{Size, Version};
 pub const MAX_GPUS: usize = 1024;
 
 /// A `None` inside means `none`: the thing is absent.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Assumption {
     Os(Os),
     Arch(&'static str),
@@ -26,6 +26,12 @@ pub enum Assumption {
 }
 
 impl Assumption {
+    /// Whether both cannot be true. GPUs add up.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let are_gpus = matches!((self, other), (Self::Gpu(Some(_)), Self::Gpu(Some(_))));
+        self.key() == other.key() && self != other && !are_gpus
+    }
+
     pub fn key(&self) -> FactKey {
         match self {
             Self::Os(_) => FactKey::Os,

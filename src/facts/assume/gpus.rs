@@ -5,6 +5,10 @@ use super::assumption::MAX_GPUS;
 use crate::matrix::Matrix;
 use crate::snapshot::{Driver, Fact, Gpu, Outcome, Snapshot};
 use crate::util::input::BadInput;
+use crate::util::units::Size;
+
+/// The driver keeps some memory even on an idle card. It is a low figure: most keep over 200 MiB.
+const RESERVED: Size = Size::mib(64);
 
 /// The GPUs of a name that may have a count: `8xH100`, or `H100:8`.
 pub fn counted(text: &str, matrix: &Matrix) -> Result<Vec<Gpu>, BadInput> {
@@ -29,7 +33,7 @@ fn named(name: &str, matrix: &Matrix) -> Result<Gpu, BadInput> {
         compute_capability: Some(model.capability),
         integrated: model.integrated,
         total_bytes: model.memory,
-        free_bytes: model.memory,
+        free_bytes: model.memory.map(|total| total.minus(RESERVED)),
         ..Gpu::default()
     })
 }
@@ -56,7 +60,15 @@ impl Assumed {
     fn replace_driver(&self, machine: &mut Snapshot) {
         let version = self.driver.clone().unwrap_or(machine.driver.version.take());
         let libcuda = if self.has_no_driver() { Fact::Absent } else { Fact::Skipped };
+        let real = std::mem::take(&mut machine.driver);
         machine.driver = Driver { version, libcuda, ..Driver::default() };
+        if !self.names_gpus() && self.count.is_none() && real.cards.known().is_some() {
+            (machine.driver.cards, machine.driver.nvswitch) = (real.cards, real.nvswitch);
+            // Another driver may list the cards that this one does not.
+            if machine.gpus.is_absent() {
+                machine.gpus = Fact::Skipped;
+            }
+        }
         machine.env.remove("CUDA_VISIBLE_DEVICES");
     }
 
@@ -65,14 +77,15 @@ impl Assumed {
         if self.models.is_some() {
             return self.models.clone();
         }
+        let visible: Vec<Gpu> =
+            probed.iter().filter(|gpu| gpu.cuda_index.is_some()).cloned().collect();
         if self.driver.is_some() && !probed.is_empty() {
-            return Some(probed.to_vec());
+            // Where CUDA does not start, NVML may still have listed them.
+            return Some(if visible.is_empty() { probed.to_vec() } else { visible });
         }
         if self.count.is_none() && self.vram.is_none() && self.free_vram.is_none() {
             return None;
         }
-        let visible: Vec<Gpu> =
-            probed.iter().filter(|gpu| gpu.cuda_index.is_some()).cloned().collect();
         Some(if visible.is_empty() { vec![Gpu::default()] } else { visible })
     }
 

@@ -5,7 +5,7 @@ mod gpus;
 mod host;
 mod toolkit;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::matrix::Matrix;
 use crate::packages;
@@ -15,7 +15,7 @@ use crate::util::units::{Capability, Size, Version};
 pub use assumption::{Assumption, MAX_GPUS};
 pub use gpus::counted as counted_gpus;
 
-/// All the assumptions together. A later one replaces an earlier, except that GPUs add up.
+/// All the assumptions together.
 #[derive(Default)]
 pub struct Assumed {
     keys: BTreeSet<FactKey>,
@@ -36,7 +36,14 @@ pub struct Assumed {
 impl Assumed {
     pub fn gather(assumptions: &[Assumption], matrix: &Matrix) -> Result<Self, BadInput> {
         let mut all = Self::default();
+        let mut firsts = BTreeMap::new();
         for assumption in assumptions {
+            let key = assumption.key();
+            if assumption.contradicts(firsts.entry(key).or_insert(assumption)) {
+                return Err(BadInput(format!(
+                    "--assume: {key} is given twice, with different values; give only one"
+                )));
+            }
             all.add(assumption.clone(), matrix)?;
         }
         if let (Some(free), Some(total)) = (all.free_vram, all.vram)
@@ -73,6 +80,11 @@ impl Assumed {
 
     pub fn replaces_driver_probe(&self) -> bool {
         self.keys.iter().any(|key| key.replaces_driver_probe())
+    }
+
+    /// Otherwise the real GPUs count, even under an assumed driver.
+    pub fn names_gpus(&self) -> bool {
+        self.models.is_some()
     }
 
     pub fn replaces_nvcc(&self) -> bool {

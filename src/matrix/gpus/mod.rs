@@ -10,6 +10,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::snapshot::memory_as_sold;
 use crate::util::units::{Capability, Size};
 use name::{BRANDS, SERIES, Words, is_in, leading_digits, normalise, split_name};
 use suggest::{ambiguous, unknown};
@@ -21,7 +22,7 @@ pub struct GpuTable {
     pub date: String,
     pub sources: Vec<String>,
     pub family: BTreeMap<String, Family>,
-    /// The models that are sold with each size, separated by commas.
+    /// The models that report each size, separated by commas.
     #[serde(default)]
     pub memory: BTreeMap<String, String>,
 }
@@ -44,7 +45,7 @@ pub struct Model {
     /// The table's name, or `None` for a bare capability.
     pub name: Option<String>,
     pub capability: Capability,
-    /// From the typed name, else the one size that the model is sold with.
+    /// From the typed name, else what the model reports, if it is sold in one size.
     pub memory: Option<Size>,
     pub integrated: bool,
 }
@@ -88,13 +89,16 @@ impl GpuTable {
         Ok(Model {
             name: Some(first.entry.name.to_owned()),
             capability: family.capability,
-            memory: first
-                .words
-                .slice
-                .or(first.words.memory)
-                .or_else(|| self.usual_memory(first, &text)),
+            memory: first.words.slice.or_else(|| self.whole_memory(first, &text)),
             integrated: family.integrated,
         })
+    }
+
+    /// A name states the size that a card is sold with, and the table the size that it reports.
+    fn whole_memory(&self, found: &Match, typed: &str) -> Option<Size> {
+        let stated = found.words.memory;
+        let is_meant = |usual: &Size| stated.is_none_or(|stated| stated == memory_as_sold(*usual));
+        self.usual_memory(found, typed).filter(is_meant).or(stated)
     }
 
     fn usual_memory(&self, found: &Match, typed: &str) -> Option<Size> {

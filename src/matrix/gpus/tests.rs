@@ -74,7 +74,7 @@ fn memory_is_what_the_name_states() {
     let table = table();
     for (typed, gigabytes) in [
         ("A100", None),
-        ("A10G", Some(24)),
+        ("T4 8GB", Some(8)),
         ("A100-SXM4-80GB", Some(80)),
         ("A100-SXM-64GB", Some(64)),
         ("a10080gb", Some(80)),
@@ -90,6 +90,27 @@ fn memory_is_what_the_name_states() {
     ] {
         let expected = gigabytes.map(|count| Size::mib(count * 1024));
         assert_eq!(table.lookup(typed).map(|model| model.memory), Ok(expected), "{typed}");
+    }
+}
+
+#[test]
+fn a_card_has_what_it_reports_and_is_still_known_by_the_size_it_is_sold_with() {
+    let table = table();
+    for (typed, mib, sold) in [
+        ("T4", 15_360, 16),
+        ("Tesla T4 16GB", 15_360, 16),
+        ("A2", 15_356, 16),
+        ("A10G", 23_028, 24),
+        ("L40S", 46_068, 48),
+        ("RTX 5060", 8151, 8),
+        ("NVIDIA H100 80GB HBM3", 81_559, 80),
+        ("H100 NVL 94GB", 95_830, 94),
+        ("H200", 143_771, 141),
+        ("B200", 183_359, 180),
+    ] {
+        let memory = table.lookup(typed).unwrap().memory.unwrap();
+        assert_eq!(memory, Size::mib(mib), "{typed}");
+        assert_eq!(memory_as_sold(memory), Size::mib(sold * 1024), "{typed}");
     }
 }
 
