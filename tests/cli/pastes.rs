@@ -135,3 +135,33 @@ fn the_facts_of_a_log_count_where_they_differ_from_this_machine() {
     assert_eq!(ask(&here, "GPU: T4\nGPU: A100\ntorch 2.3.1+cu121").1, None);
     assert!(ask(&Machine::bare(), "GPU: RTX 4090").0);
 }
+
+#[test]
+fn a_table_is_read_however_its_spaces_were_copied() {
+    const TABLE: &str = "\
+| NVIDIA-SMI 550.54.15     Driver Version: 550.54.15     CUDA Version: 12.4     |
+|   0  Tesla T4                 Off |   00000000:02:00.0 Off |                0 |
+| N/A   28C    P0       26W /   70W |    1024MiB /  15360MiB |   14%    Default |
+";
+    for (plain, copied) in [
+        (" ", " "),
+        (" ", "\u{a0}"),
+        ("  ", "\u{a0} "),
+        (" ", "\u{202f}"),
+        ("  ", "\u{3000}"),
+        (" ", "&nbsp;"),
+        (" ", " \u{200b}"),
+        ("   ", "\t"),
+        ("|", r"\|"),
+        ("\n", "\n\n"),
+        ("\n", "\n> "),
+    ] {
+        let run = from(&TABLE.replace(plain, copied));
+        assert_eq!(
+            listed(&run, "facts"),
+            "gpu=Tesla T4, driver=550.54.15, vram=15 GiB",
+            "{copied:?}"
+        );
+        assert_eq!(run.fact("/gpus/value/0/free_bytes"), 14u64 << 30, "{copied:?}");
+    }
+}

@@ -34,6 +34,7 @@ pub struct Pasted {
 
 impl Pasted {
     pub fn read(text: &str, matrix: &Matrix) -> Self {
+        let text = &with_plain_spaces(text);
         let mut said = Statements::default();
         tools::read(text, &mut said);
         lists::read(text, matrix, &mut said);
@@ -181,6 +182,13 @@ impl Pasted {
         }
         Some(changes)
     }
+}
+
+/// Web pages, chats and word processors put spaces of their own into what is copied from them.
+fn with_plain_spaces(text: &str) -> String {
+    let is_invisible = |c: &char| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}');
+    let plain = |c: char| if c.is_whitespace() && !c.is_ascii() { ' ' } else { c };
+    text.replace("&nbsp;", " ").chars().filter(|c| !is_invisible(c)).map(plain).collect()
 }
 
 fn has_other_hardware(stated: &Snapshot, machine: &Snapshot) -> bool {

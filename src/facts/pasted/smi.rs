@@ -6,12 +6,14 @@ use super::statements::{Key, Statements, regex};
 use crate::snapshot::{Gpu, Process};
 use crate::util::units::Size;
 
-const ROW: &str = r"\| +([0-9]{1,3}) +([A-Za-z][^|\n]*?) +(?:On|Off|WDDM|TCC|MCDM) *\|[^\n]*\n(?:[^\n]*?([0-9]+MiB) */ *([0-9]+MiB))?";
+const ROW: &str = r"\| +([0-9]{1,3}) +([A-Za-z][^|\n]*?) +(?:On|Off|WDDM|TCC|MCDM) *\|[^\n]*\n\s*(?:[^\n]*?([0-9]+MiB) */ *([0-9]+MiB))?";
 const PROCESS: &str =
     r"\| +([0-9]{1,3}) +(?:\S+ +\S+ +)?([0-9]+) +(?:C|G|C\+G|M\+C) +(\S[^|\n]*?) +([0-9]+MiB) *\|";
 
 /// Gives each GPU's memory and processes. Of several tables, the last counts.
 pub fn read(text: &str, said: &mut Statements) -> BTreeMap<usize, Gpu> {
+    // Editors turn spaces into tabs, and Markdown escapes the bars.
+    let text = &text.replace('\t', " ").replace(r"\|", "|");
     let mut gpus = BTreeMap::new();
     let mut last_row = 0;
     for row in regex(ROW).captures_iter(text) {
