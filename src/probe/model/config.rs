@@ -4,11 +4,12 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{MAX_LAYERS, grouped, usual_sliding_period};
+use super::{MAX_LAYERS, grouped, read_json, usual_sliding_period};
 use crate::snapshot::{Attention, Model, Weights};
-use crate::util::input::{self, BadInput};
+use crate::util::input::BadInput;
 use crate::util::units::Size;
 
+const MAX_CONFIG: Size = Size::mib(16);
 /// Where a model that also sees or hears keeps its language model.
 const NESTED: [&str; 4] = ["text_config", "llm_config", "language_config", "thinker_config"];
 /// A key with one of these in it means that some layers are no ordinary attention.
@@ -36,18 +37,20 @@ enum Kind {
 impl Config {
     pub fn in_folder(folder: &Path) -> Result<Self, BadInput> {
         let path = folder.join("config.json");
-        if !path.is_file() {
+        if !path.exists() {
             return Ok(Self::default());
         }
-        Self::parse(&input::read_text(&path)?).map_err(|problem| BadInput::in_file(&path, problem))
+        Self::parse(&read_json(&path, MAX_CONFIG)?)
+            .map_err(|problem| BadInput::in_file(&path, problem))
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
         // Python writes these, though JSON has no such numbers.
         let text =
             text.replace("-Infinity", "null").replace("Infinity", "null").replace("NaN", "null");
-        let whole: Value =
+        let mut whole: Value =
             serde_json::from_str(&text).map_err(|error| format!("not valid JSON: {error}"))?;
+        make_whole_numbers(&mut whole);
         let mut text = &whole;
         while let Some(inner) = NESTED.iter().map(|key| &text[key]).find(|inner| inner.is_object())
         {
@@ -249,6 +252,20 @@ impl Config {
             None => layer >= self.number(&["max_window_layers"]).unwrap_or(0),
         };
         if slides { Kind::Sliding } else { Kind::Full }
+    }
+}
+
+/// JSON has one kind of number, and a script that divides writes 8 as `8.0`.
+fn make_whole_numbers(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(make_whole_numbers),
+        Value::Object(pairs) => pairs.values_mut().for_each(make_whole_numbers),
+        _ => {
+            let number = value.as_f64().filter(|_| value.is_f64());
+            if let Some(number) = number.filter(|number| *number == (*number as u64) as f64) {
+                *value = (number as u64).into();
+            }
+        }
     }
 }
 

@@ -10,10 +10,10 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 
 use super::safetensors::{self, Sums};
 use super::shards::{self, MAX_SHARDS};
-use super::{Config, gguf};
+use super::{Config, entries, gguf, read_json};
 use crate::probe::files;
 use crate::snapshot::{FileFault, FileFaultKind, Model, Weights};
-use crate::util::input::{self, BadInput};
+use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Size;
 
@@ -49,9 +49,10 @@ pub fn read(folder: &Path) -> Result<Model, BadInput> {
             "this is a pipeline of several models, which are not added up. Name the folder of one";
         return Err(BadInput::in_file(folder, problem));
     }
-    let mut entries = files::entries(folder);
+    let mut entries = entries(folder);
     entries.retain(|path| !OTHERS.iter().any(|start| files::name(path).starts_with(start)));
-    let find = |name: &str| entries.iter().find(|path| files::name(path) == name);
+    // By name, as transformers does: a folder of mode 711 cannot be listed.
+    let find = |name: &str| Some(folder.join(name)).filter(|path| path.symlink_metadata().is_ok());
     let with = |kinds: &[&str]| -> Vec<&PathBuf> {
         entries.iter().filter(|path| kinds.contains(&extension(path).as_str())).collect()
     };
@@ -61,10 +62,10 @@ pub fn read(folder: &Path) -> Result<Model, BadInput> {
         [("model.safetensors", &["safetensors"][..]), ("pytorch_model.bin", &PICKLES)]
     {
         if let Some(file) = find(usual) {
-            return of_shards(std::slice::from_ref(file), &config);
+            return of_shards(&[file], &config);
         }
         if let Some(index) = find(&format!("{usual}.index.json")) {
-            let model = of_index(index, &config)?;
+            let model = of_index(&index, &config)?;
             if !model.awaits_download {
                 return Ok(model);
             }
@@ -83,6 +84,11 @@ pub fn read(folder: &Path) -> Result<Model, BadInput> {
     }
     if let Some(model) = only_gguf(folder, &with(&["gguf"]))?.or(absent) {
         return Ok(model);
+    }
+    if let Err(error) = std::fs::read_dir(folder) {
+        let problem =
+            format!("this folder cannot be listed: {error}. Name the file of the weights");
+        return Err(BadInput::in_file(folder, problem));
     }
     if folder.join("adapter_config.json").exists() {
         return Err(BadInput::in_file(folder, "this is only an adapter. Name its base model"));
@@ -135,7 +141,7 @@ fn only_gguf(folder: &Path, paths: &[&PathBuf]) -> Result<Option<Model>, BadInpu
 
 fn of_index(path: &Path, config: &Config) -> Result<Model, BadInput> {
     const MAX_INDEX: Size = Size::mib(64);
-    let text = input::read_text_up_to(path, MAX_INDEX)?;
+    let text = read_json(path, MAX_INDEX)?;
     if text.starts_with(shards::LFS_POINTER) {
         let fault = FileFault { file: files::name(path), kind: FileFaultKind::LfsPointer };
         return Ok(Model { faults: vec![fault], ..config.describe(Weights::default()) });

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use super::files;
 use crate::snapshot::{Attention, Model};
-use crate::util::input::BadInput;
+use crate::util::input::{self, BadInput};
+use crate::util::units::Size;
 pub use config::Config;
 
 /// Real models have some hundreds at most.
@@ -31,6 +32,20 @@ pub fn read(given: &Path) -> Result<Model, BadInput> {
         std::path::absolute(given).map_or_else(|_| files::text(given), |path| files::name(&path));
     let name = if given.exists() { own } else { given.display().to_string() };
     Ok(Model { name, path: files::text(path), ..model })
+}
+
+/// A config or a shard index.
+fn read_json(path: &Path, limit: Size) -> Result<String, BadInput> {
+    // A FIFO would block.
+    files::open(path).map_err(|error| BadInput::in_file(path, error))?;
+    input::read_text_up_to(path, limit)
+}
+
+/// Without hidden files. macOS puts a `._NAME` beside each file that it copies to another system.
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let mut entries = files::entries(folder);
+    entries.retain(|path| !files::name(path).starts_with('.'));
+    entries
 }
 
 /// Counts the layers that are alike.

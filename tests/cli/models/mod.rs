@@ -5,6 +5,7 @@ mod damaged;
 mod engines;
 mod features;
 mod files;
+mod folders;
 mod verdicts;
 
 use serde_json::{Value, json};
