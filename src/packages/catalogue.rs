@@ -86,10 +86,12 @@ impl<'a> Catalogue<'a> {
             let group = Group::new(name, wheel.row.clone(), None);
             return vec![Release { version: wheel.version.clone(), group }];
         }
+        // Before anything that searches the user's list, which may name thousands of others.
+        let Some(rows) = matrix.releases().package.get(name) else { return Vec::new() };
         let (host, mut all) = (&machine.host, Vec::new());
         // The table describes PyPI. Builds from elsewhere may be for any system.
         let is_from_pypi = !packages.may_come_from_elsewhere(name, matrix);
-        for (key, row) in matrix.releases().package.get(name).into_iter().flatten() {
+        for (key, row) in rows {
             let obstacles = [
                 (Obstacle::Platform, !key.platforms.contains(&host.platform())),
                 (Obstacle::Python, !row.suits_python(machine.python_version())),

@@ -1,5 +1,6 @@
 //! `--for` and `-r`, before the machine is known.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::files::{Files, Load};
@@ -51,8 +52,11 @@ impl Request {
         }
         let mut named = self.named.clone();
         named.retain(|spec| spec.applies_to(machine));
+        // The first of each name counts.
+        let overrides: BTreeMap<&String, &Spec> =
+            files.overrides.iter().rev().map(|spec| (&spec.name, spec)).collect();
         for spec in named.iter_mut().chain(&mut files.wanted) {
-            if let Some(other) = files.overrides.iter().find(|other| other.name == spec.name) {
+            if let Some(&other) = overrides.get(&spec.name) {
                 let (extras, index) = (spec.extras.clone(), spec.index.take());
                 *spec = other.clone();
                 spec.extras.extend(extras);
