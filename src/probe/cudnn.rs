@@ -53,14 +53,14 @@ fn place_in_search(loader: &Loader, found: &Found) -> usize {
 fn other_folders(toolkits: &[Toolkit], python: Option<&Python>) -> [(Origin, Vec<PathBuf>); 3] {
     let sites = python.iter().flat_map(|python| &python.import_path);
     let wheels =
-        sites.map(|site| Path::new(site).join(Library::Cudnn.own_wheel_folder(Os::NATIVE)));
+        sites.map(|site| files::path(site).join(Library::Cudnn.own_wheel_folder(Os::NATIVE)));
     let conda = files::variable_path("CONDA_PREFIX").map(files::conda_libraries);
     let active = toolkits.iter().filter(|toolkit| toolkit.active);
     let toolkit = active.filter_map(|toolkit| toolkit.libraries.as_ref());
     [
         (Origin::Wheel, wheels.collect()),
         (Origin::Conda, conda.into_iter().collect()),
-        (Origin::Toolkit, toolkit.map(PathBuf::from).collect()),
+        (Origin::Toolkit, toolkit.map(files::path).collect()),
     ]
 }
 

@@ -5,6 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
+use super::path_text;
+pub use super::path_text::path;
 use crate::snapshot::Os;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
@@ -47,10 +49,10 @@ pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// With this system's separator throughout.
+/// With this system's separator throughout. [`path`] gives the path back.
 pub fn text(path: impl AsRef<Path>) -> String {
-    let text = path.as_ref().to_string_lossy();
-    if cfg!(windows) { text.replace('/', r"\") } else { text.into_owned() }
+    let text = path_text::from_bytes(path.as_ref().as_os_str().as_encoded_bytes());
+    if cfg!(windows) { text.replace('/', r"\") } else { text }
 }
 
 /// The file behind any links, or the path itself.

@@ -29,7 +29,7 @@ pub struct LinkMap<'a> {
     /// On Windows, whether PATH is searched. Python's own ways of loading leave it out.
     pub searches_path: bool,
     /// Set to follow every library, and to keep going when one fails.
-    explores: Option<&'a Spares>,
+    explores: Option<&'a [&'a Spares]>,
 }
 
 /// Libraries by name that the loader does not find, but that a package may well load itself first.
@@ -83,7 +83,8 @@ impl<'a> LinkMap<'a> {
     }
 
     /// A copy in which a failure unloads nothing, so that all that a file needs can be examined.
-    pub fn exploring(&self, spares: &'a Spares) -> Self {
+    /// The first of `spares` that has a name counts.
+    pub fn exploring(&self, spares: &'a [&'a Spares]) -> Self {
         Self { explores: Some(spares), ..self.clone() }
     }
 
@@ -202,7 +203,7 @@ impl<'a> LinkMap<'a> {
         let mut found: Vec<Found> =
             own(&rpath).chain(early).chain(own(runpath)).chain(late).collect();
         found.dedup();
-        if let Some(spare) = self.explores.and_then(|spares| spares.get(name)) {
+        if let Some(spare) = self.explores.into_iter().flatten().find_map(|some| some.get(name)) {
             found.push(Found { path: spare.clone(), origin: Origin::OwnPath });
         }
         Request { name: name.to_owned(), need, found, fault: None }

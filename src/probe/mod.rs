@@ -13,6 +13,7 @@ mod link_map;
 mod loader;
 pub mod loader_cache;
 pub mod model;
+mod path_text;
 mod process;
 mod progress;
 mod ptxas;

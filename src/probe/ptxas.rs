@@ -120,7 +120,8 @@ pub fn find_all(
     let mut started: Vec<_> = on_path.iter().enumerate().map(examine).collect();
     let toolkits = toolkits.fact();
     let active = toolkits.items().iter().find(|toolkit| toolkit.active);
-    if let Some(own) = active.and_then(|toolkit| toolkit.ptxas.as_ref()).map(Path::new) {
+    if let Some(own) = active.and_then(|toolkit| toolkit.ptxas.as_ref()).map(files::path) {
+        let own = own.as_path();
         let is_own = |path: &PathBuf| {
             path == own || (cfg!(windows) && files::real(path) == files::real(own))
         };

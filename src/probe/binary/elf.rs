@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::io::Read;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use object::elf::{self, FileHeader64};
 use object::read::elf::{
@@ -96,7 +96,7 @@ impl Elf {
             list.replace("${ORIGIN}", &origin)
                 .replace("$ORIGIN", &origin)
                 .split(':')
-                .map(PathBuf::from)
+                .map(files::path)
                 .collect()
         };
         for (tag, text) in self.dynamic_texts().unwrap_or_default() {
@@ -167,6 +167,12 @@ impl Elf {
             });
         });
         imports
+    }
+
+    pub fn exports(&self) -> Vec<String> {
+        let mut exports = Vec::new();
+        self.visit_symbols(false, |symbol, _| exports.push(symbol.to_owned()));
+        exports
     }
 
     /// Those of `wanted` that it does not export. None when its table cannot be read.

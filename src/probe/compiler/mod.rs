@@ -48,7 +48,8 @@ fn find(session: &Session, toolkits: &[Toolkit], will_compile: bool) -> Fact<Nvc
     let asked = will_compile.then(|| ptxas::ask_version(session, &path).ok()).flatten();
     let version = asked.or_else(|| toolkit?.version.clone()).map(|version| version.release());
     let mut nvcc = Nvcc::at(files::text(&path), version);
-    let root = toolkit.map(|toolkit| Path::new(&toolkit.root));
+    let root = toolkit.map(|toolkit| files::path(&toolkit.root));
+    let root = root.as_deref();
     nvcc.limits = root.map(header::limits).unwrap_or_default();
     nvcc.allows_any_compiler = host::is_any_allowed(&nvcc);
 

@@ -24,7 +24,7 @@ pub fn compile_for_each(
     let start = |target: Option<Capability>| {
         let option = target.map(|target| format!("-arch={}", target.sm()));
         let stage = option.as_ref().map_or("nvcc".to_owned(), |option| format!("nvcc {option}"));
-        let mut command = Command::new(&nvcc.path);
+        let mut command = Command::new(crate::probe::files::path(&nvcc.path));
         command.args(option);
         if let Some(compiler) = nvcc.host_compiler.as_ref().and_then(host::passed_by_torch) {
             command.args(["-ccbin", &compiler]);

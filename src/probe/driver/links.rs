@@ -119,8 +119,8 @@ impl Tester<'_> {
     }
 
     fn all_reduce(&self, gpus: &str, library: &str, without: &[Transport]) -> NcclTest {
-        let mut command =
-            runner::command(&WorkerCommand::Nccl(gpus, library.as_ref()), self.loader);
+        let file = files::path(library);
+        let mut command = runner::command(&WorkerCommand::Nccl(gpus, file.as_ref()), self.loader);
         command
             .env("NCCL_DEBUG", "WARN")
             .envs(without.iter().map(|one| (one.variable(), one.off())));

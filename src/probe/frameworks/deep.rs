@@ -29,7 +29,7 @@ impl Runner {
 }
 
 fn run(session: &Session, runner: &Runner, arguments: &[&str]) -> Outcome {
-    let mut command = Command::new(&runner.python.executable);
+    let mut command = Command::new(crate::probe::files::path(&runner.python.executable));
     command.envs(runner.gpu.iter().map(|uuid| ("CUDA_VISIBLE_DEVICES", uuid)));
     command
         .args(["-B", "-c", include_str!("deep.py")])

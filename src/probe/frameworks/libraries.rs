@@ -28,7 +28,7 @@ impl ProbeContext {
     ) -> Option<PathBuf> {
         let folders = libraries::wheel_folders(Os::NATIVE, name, cuda.map(Version::major));
         let folders =
-            self.import_path().flat_map(|site| folders.iter().map(|folder| site.join(folder)));
+            self.import_path().flat_map(|site| folders.iter().map(move |folder| site.join(folder)));
         folders.flat_map(files::entries).find(|path| is_match(&files::name(path)))
     }
 
@@ -40,8 +40,8 @@ impl ProbeContext {
         let toolkits = self.toolkits.fact();
         let folders = toolkits.items().iter().flat_map(|toolkit| {
             [
-                toolkit.libraries.as_ref().map(PathBuf::from),
-                Some(Path::new(&toolkit.root).join("extras/CUPTI/lib64")),
+                toolkit.libraries.as_ref().map(files::path),
+                Some(files::path(&toolkit.root).join("extras/CUPTI/lib64")),
             ]
         });
         let toolkits: Vec<PathBuf> = folders.flatten().collect();
@@ -90,12 +90,12 @@ impl ProbeContext {
             self.import_path().find(|site| file.starts_with(files::real(site.join("nvidia"))));
         let origin = match user.folder {
             _ if site.is_some() => Origin::Wheel,
-            Some(folder) if file.starts_with(files::real(folder)) => Origin::Bundled,
+            Some(folder) if file.starts_with(files::real(files::path(folder))) => Origin::Bundled,
             _ => found.origin,
         };
         let version = match (kind, site) {
             (Some(Library::Cudnn), _) => cudnn::describe(found, None).version.known().cloned(),
-            (_, Some(site)) => kind.and_then(|kind| self.wheel_version(kind, site, &file, user)),
+            (_, Some(site)) => kind.and_then(|kind| self.wheel_version(kind, &site, &file, user)),
             (Some(Library::Cudart | Library::Nvrtc), _) if origin == Origin::Bundled => {
                 user.cuda.cloned()
             }
@@ -115,7 +115,7 @@ impl ProbeContext {
         let winner = overwrite.and_then(|overwrite| overwrite.winner.clone());
         let expected = winner.or_else(|| library.wheel(user.cuda?.major()));
         let wheels = self.python.packages.iter().filter(|package| {
-            Path::new(&package.metadata).parent() == Some(site)
+            files::path(&package.metadata).parent() == Some(site)
                 && library.is_in_wheel(&package.name)
         });
         let wheel = wheels.min_by_key(|package| Some(&package.name) != expected.as_ref())?;

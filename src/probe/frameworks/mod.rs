@@ -82,8 +82,8 @@ fn read(context: &ProbeContext, folder: &Path, framework: &mut Framework) -> Res
 }
 
 impl ProbeContext {
-    fn import_path(&self) -> impl Iterator<Item = &Path> {
-        self.python.import_path.iter().map(Path::new)
+    fn import_path(&self) -> impl Iterator<Item = PathBuf> {
+        self.python.import_path.iter().map(files::path)
     }
 
     /// The folder that `import name` would take. A folder without `__init__.py` is a leftover.
@@ -92,7 +92,7 @@ impl ProbeContext {
             Ok(_) => true,
             Err(error) => error.kind() == ErrorKind::PermissionDenied && folder.exists(),
         };
-        let hooks = self.python.editable_hooks.iter().filter_map(files::read_text);
+        let hooks = self.python.editable_hooks.iter().map(files::path).filter_map(files::read_text);
         let editable = hooks.filter_map(|hook| {
             source::value_after(&hook, &format!("'{name}':")).map(PathBuf::from)
         });
@@ -113,7 +113,7 @@ impl ProbeContext {
             .iter()
             .filter(|package| FrameworkId::of_distribution(&package.name) == Some(id));
         candidates.min_by_key(|package| {
-            (Path::new(&package.metadata).parent() != folder.parent(), !won(package))
+            (files::path(&package.metadata).parent() != folder.parent(), !won(package))
         })
     }
 
@@ -125,7 +125,7 @@ impl ProbeContext {
     /// The release that a distribution's metadata asks of the cuDNN wheel.
     fn required_cudnn(&self, distribution: &str) -> Option<Version> {
         let metadata = files::read_text(
-            Path::new(&self.python.package(distribution)?.metadata).join("METADATA"),
+            files::path(&self.python.package(distribution)?.metadata).join("METADATA"),
         )?;
         source::lowest_required(&metadata, "nvidia-cudnn")
     }
@@ -133,8 +133,8 @@ impl ProbeContext {
     pub fn link_map<'a>(&'a self, own: &'a [&'a str], dll_folders: &[PathBuf]) -> LinkMap<'a> {
         // On Windows a virtual environment's python.exe only starts the real one.
         let program = match cfg!(windows) {
-            true => Path::new(&self.python.base_prefix).join("python.exe"),
-            false => PathBuf::from(&self.python.executable),
+            true => files::path(&self.python.base_prefix).join("python.exe"),
+            false => files::path(&self.python.executable),
         };
         LinkMap::new(&self.loader, &program, own, dll_folders)
     }
@@ -142,7 +142,7 @@ impl ProbeContext {
     /// The library folders of the environment and of the one that it is based on, as conda lays them out.
     pub fn conda_folders(&self) -> Vec<PathBuf> {
         let prefixes = [&self.python.prefix, &self.python.base_prefix];
-        prefixes.map(files::conda_libraries).into()
+        prefixes.map(files::path).map(files::conda_libraries).into()
     }
 
     /// A build that declares no more than its CUDA major: its kernels tell the rest.

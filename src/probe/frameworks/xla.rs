@@ -4,7 +4,7 @@
 //! `nvvm/libdevice` under the data folder and each root, never PATH, and last the current folder.
 
 use std::env::consts::EXE_SUFFIX;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::ProbeContext;
 use super::ptxas::Place;
@@ -80,7 +80,7 @@ impl ProbeContext {
         if has(Behaviour::SearchesOptCuda) {
             roots.push(("/opt/cuda".into(), Origin::DefaultFolder));
         }
-        let Some(package) = framework.location.as_deref().map(Path::new) else { return roots };
+        let Some(package) = framework.location.as_deref().map(files::path) else { return roots };
         if has(Behaviour::SearchesWheels) {
             roots.push((package.with_file_name(compiler_wheel_folder(framework)), Origin::Wheel));
         }

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::files;
+use super::{files, path_text};
 use crate::snapshot::{Host, Kernel, Process, RECORDED_VARIABLES, Shell};
 pub use notebook::calling_kernels_python;
 #[cfg(unix)]
@@ -38,8 +38,10 @@ struct Program {
 }
 
 pub fn recorded_variables() -> BTreeMap<String, String> {
-    let read =
-        |name: &&str| Some((name.to_string(), env::var_os(name)?.to_string_lossy().into_owned()));
+    // Spelled as paths are, so that `--redact` finds the home folder in them.
+    let read = |name: &&str| {
+        Some((name.to_string(), path_text::from_bytes(env::var_os(name)?.as_encoded_bytes())))
+    };
     RECORDED_VARIABLES.iter().filter_map(read).collect()
 }
 

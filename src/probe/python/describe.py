@@ -13,7 +13,9 @@ import site  # noqa: E402
 
 
 def say(key: str, value: str) -> None:
-    os.write(1, os.fsencode("\n@" + key + " " + value + "\n"))
+    # A name may be any bytes. All but plain ASCII is escaped, as in path_text.rs.
+    text = "".join(chr(byte if 32 <= byte < 128 else 0xEF00 + byte) for byte in os.fsencode(value))
+    os.write(1, ("\n@" + key + " " + text + "\n").encode("utf-8"))
 
 
 def enter_virtual_environment() -> "tuple[bool, bool]":
@@ -37,7 +39,8 @@ say("prefix", sys.prefix)
 say("base", sys.base_prefix)
 sites = site.getsitepackages([sys.prefix]) if virtual else []
 if sees_system:
-    if not sys.flags.no_user_site:
+    # Python passes over one that it cannot reach, as under another user's HOME.
+    if not sys.flags.no_user_site and os.path.isdir(site.getusersitepackages()):
         sites.append(site.getusersitepackages())
     sites += site.getsitepackages([sys.base_prefix, sys.base_exec_prefix])
 for entry in sites:

@@ -82,7 +82,7 @@ fn examine(session: &Session, interpreter: Interpreter) -> Result<Python, Failur
     let (python, sites) = run_script(session, &interpreter.program)?;
     let contents = site::scan(&sites);
     session.note_searched("Python packages", &contents.import_path);
-    let prefix = Path::new(&python.prefix);
+    let prefix = &files::path(&python.prefix);
     let settings = files::read_text(prefix.join("pyvenv.cfg")).unwrap_or_default();
     let by_uv = settings.lines().any(|line| line.starts_with("uv ="));
     // On Windows the prefix itself comes first in the list.
@@ -107,11 +107,11 @@ fn run_script(session: &Session, program: &Path) -> Result<(Python, Vec<PathBuf>
     let (mut python, mut sites) = (Python::default(), Vec::new());
     let read_line = |line: &str| {
         match line.split_once(' ') {
-            Some(("@executable", path)) => python.executable = path.to_owned(),
+            Some(("@executable", path)) => python.executable = files::text(files::path(path)),
             Some(("@version", version)) => python.version = version.parse().ok(),
-            Some(("@prefix", path)) => python.prefix = path.to_owned(),
-            Some(("@base", path)) => python.base_prefix = path.to_owned(),
-            Some(("@site", path)) => sites.push(PathBuf::from(path)),
+            Some(("@prefix", path)) => python.prefix = files::text(files::path(path)),
+            Some(("@base", path)) => python.base_prefix = files::text(files::path(path)),
+            Some(("@site", path)) => sites.push(files::path(path)),
             _ => return false,
         }
         true

@@ -20,14 +20,14 @@ pub fn find(packages: &[Package]) -> Vec<Overwrite> {
     let several = families
         .into_iter()
         .filter(|(_, packages)| packages.iter().any(|package| package.name != packages[0].name));
-    several.flat_map(|((site, _), packages)| conflicts(Path::new(site), &packages)).collect()
+    several.flat_map(|((site, _), packages)| conflicts(&files::path(site), &packages)).collect()
 }
 
 fn conflicts(site: &Path, packages: &[&Package]) -> Vec<Overwrite> {
     let mut claims: BTreeMap<String, Vec<(&Package, u64)>> = BTreeMap::new();
     for package in packages {
         let record =
-            files::read_text(Path::new(&package.metadata).join("RECORD")).unwrap_or_default();
+            files::read_text(files::path(&package.metadata).join("RECORD")).unwrap_or_default();
         for (file, size) in record.lines().filter_map(library_and_size) {
             claims.entry(file.to_owned()).or_default().push((package, size));
         }

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::packages::is_relevant;
-use crate::probe::files;
+use crate::probe::{files, path_text};
 use crate::snapshot::{Failure, Package};
 
 /// What was found along the import path.
@@ -34,13 +34,14 @@ pub fn scan(sites: &[PathBuf]) -> Contents {
         contents.add(&folder);
     }
     for site in sites {
-        for list in contents.add(site).iter().filter_map(files::read_text) {
+        for list in contents.add(site).iter().filter_map(|list| files::read(list).ok()) {
+            let list = path_text::from_bytes(&list);
             let is_path = |line: &&str| {
                 !line.trim().is_empty()
                     && !["#", "import ", "import\t"].iter().any(|start| line.starts_with(start))
             };
             for line in list.trim_start_matches('\u{feff}').lines().filter(is_path) {
-                contents.add(&site.join(line.trim_end()));
+                contents.add(&site.join(files::path(line.trim_end())));
             }
         }
     }
@@ -53,12 +54,15 @@ impl Contents {
         if !self.seen.insert(files::real(folder)) {
             return Vec::new();
         }
-        let listing = match fs::read_dir(folder) {
+        // By way of ".", which also needs the right to enter the folder.
+        let listing = match fs::read_dir(folder.join(".")) {
             Ok(listing) => listing,
             Err(error) => {
                 if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
-                    self.unreadable
-                        .push(Failure::unreadable(format!("listing {}", folder.display()), error));
+                    self.unreadable.push(Failure::unreadable(
+                        format!("listing {}", files::text(folder)),
+                        error,
+                    ));
                 }
                 return Vec::new();
             }

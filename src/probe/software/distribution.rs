@@ -1,11 +1,16 @@
 //! Which files an installed distribution has: from its RECORD, or else from its folders.
 
+use std::cell::OnceCell;
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::thread;
 
+use super::{is_nvidias, symbols};
+use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
+use crate::probe::link_map::Spares;
 use crate::snapshot::Package;
 
 const MAX_RECORD_BYTES: u64 = 64 << 20;
@@ -18,6 +23,9 @@ pub struct Distribution<'a> {
     pub libraries: Vec<PathBuf>,
     pub modules: Vec<String>,
     pub scripts: Vec<String>,
+    /// Each of its libraries asks for these two, so they are worked out once.
+    by_name: OnceCell<Spares>,
+    defined: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Distribution<'a> {
@@ -46,10 +54,22 @@ impl<'a> Distribution<'a> {
         })
     }
 
+    pub fn libraries_by_name(&self) -> &Spares {
+        let named = || self.libraries.iter().map(|own| (files::name(own), own.clone())).collect();
+        self.by_name.get_or_init(named)
+    }
+
+    /// Whether one of its libraries defines this symbol of a framework itself.
+    pub fn defines(&self, symbol: &str) -> bool {
+        let own = self.libraries.iter().filter(|path| !is_nvidias(&files::name(path)));
+        let read = || symbols::defined_by(own.filter_map(|path| Binary::open(path).ok()));
+        self.defined.get_or_init(read).contains(symbol)
+    }
+
     fn list(context: &ProbeContext, package: &'a Package) -> Self {
-        let mut listed =
-            Self { package, libraries: Vec::new(), modules: Vec::new(), scripts: Vec::new() };
-        let folder = Path::new(&package.metadata);
+        let (libraries, modules, scripts, by_name, defined) = Default::default();
+        let mut listed = Self { package, libraries, modules, scripts, by_name, defined };
+        let folder = files::path(&package.metadata);
         let record = files::open_unchecked(&folder.join("RECORD"));
         if !record.is_ok_and(|record| listed.read_record(record.take(MAX_RECORD_BYTES))) {
             listed.read_folders(context);
@@ -64,7 +84,7 @@ impl<'a> Distribution<'a> {
 
     /// False if it is empty, or points to a source tree whose files it does not list.
     fn read_record(&mut self, record: impl Read) -> bool {
-        let metadata = Path::new(&self.package.metadata);
+        let metadata = files::path(&self.package.metadata);
         let (mut record, mut line) = (BufReader::new(record), String::new());
         let (mut is_empty, mut is_editable) = (true, false);
         while record.read_line(&mut line).is_ok_and(|length| length > 0) {
@@ -103,7 +123,7 @@ impl<'a> Distribution<'a> {
     }
 
     fn read_folders(&mut self, context: &ProbeContext) {
-        let declared = files::read_text(Path::new(&self.package.metadata).join("top_level.txt"));
+        let declared = files::read_text(files::path(&self.package.metadata).join("top_level.txt"));
         let names = declared.unwrap_or_else(|| self.package.name.replace('-', "_"));
         let mut pending = Vec::new();
         for name in names.split_whitespace() {

@@ -4,7 +4,7 @@ mod candidates;
 mod process;
 
 use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::distribution::Distribution;
 use super::metadata::{self, Metadata};
@@ -42,7 +42,7 @@ pub fn read_all(
         if !is_wanted && frameworks.is_empty() {
             continue;
         }
-        let metadata = Metadata::read(Path::new(&distribution.package.metadata));
+        let metadata = Metadata::read(&files::path(&distribution.package.metadata));
         required.extend(metadata.required().map(|name| (name, &distribution.package.name)));
         is_numpy_2_required |= metadata.refuses_numpy_1(&process.machine);
         let mut pins = metadata.pins(&process.machine);
@@ -51,7 +51,7 @@ pub fn read_all(
             let habits = habits.cloned().unwrap_or_default();
             let software = read(&mut process, distribution, &metadata, &habits, candidates);
             let is_on_index = context.matrix.packages().on_pytorch_index.contains(&software.name);
-            let folder = Path::new(&distribution.package.metadata);
+            let folder = &files::path(&distribution.package.metadata);
             let source = metadata::source(folder, is_on_index, !pins.is_empty());
             found.push(Software { pins, source, ..software });
         }
@@ -103,7 +103,7 @@ fn read(
     let mut files = Vec::from_iter(choose_by_cuda(process, habits, &version, &mut candidates));
     let largest = candidates.iter().max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
     let mut main = None;
-    for group in variants::group(candidates.clone()) {
+    for group in variants::group(candidates.clone(), |path| files::text(path)) {
         if group.len() == 1 && group.first() == largest {
             main = largest.map(files::text);
         }

@@ -9,7 +9,7 @@ use crate::probe::binary::{self, Binary};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::User;
-use crate::probe::link_map::{Handle, LinkMap, Spares};
+use crate::probe::link_map::{Handle, LinkMap};
 use crate::snapshot::{Failure, NativeFile, Need, Software};
 
 /// A program to read.
@@ -38,8 +38,8 @@ fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
             return (program.is_named || file::is_cut_short(&path)).then_some(software);
         }
     };
-    let (links, no_spares) = (binary.links(&path), Spares::new());
-    let before = LinkMap::new(&context.loader, &path, &[], &[]).exploring(&no_spares);
+    let links = binary.links(&path);
+    let before = LinkMap::new(&context.loader, &path, &[], &[]).exploring(&[]);
     let mut map = before.clone();
     for name in &links.needed {
         map.open_name(name, Handle::default(), Need::Required);

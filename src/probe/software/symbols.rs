@@ -3,7 +3,7 @@
 //! Only the symbols of a framework and of the driver are judged. Any other may come from a library
 //! that the package loads first.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::distribution::is_library;
@@ -65,8 +65,12 @@ impl Interface {
         if let Some(file) = &import.file {
             return Self::of_library(file).is_some_and(|owner| owner.id == self.id);
         }
-        let Some(name) = import.symbol.strip_prefix("_Z") else {
-            return self.c_prefixes.iter().any(|prefix| import.symbol.starts_with(prefix));
+        self.has_name_like(&import.symbol)
+    }
+
+    fn has_name_like(&self, symbol: &str) -> bool {
+        let Some(name) = symbol.strip_prefix("_Z") else {
+            return self.c_prefixes.iter().any(|prefix| symbol.starts_with(prefix));
         };
         // Before the namespace stand marks for a nested name, a const method, or a class's tables.
         let name = name.trim_start_matches(|c: char| c.is_ascii_uppercase());
@@ -103,6 +107,19 @@ impl Providers {
     }
 }
 
+/// What a package's own libraries define under a framework's names. Any may be loaded first.
+#[cfg(unix)]
+pub fn defined_by(libraries: impl Iterator<Item = Binary>) -> HashSet<String> {
+    let is_frameworks = |symbol: &String| INTERFACES.iter().any(|one| one.has_name_like(symbol));
+    libraries.flat_map(|library| library.exports()).filter(is_frameworks).collect()
+}
+
+/// A DLL takes each symbol from the one file that it names.
+#[cfg(windows)]
+pub fn defined_by(_: impl Iterator<Item = Binary>) -> HashSet<String> {
+    HashSet::new()
+}
+
 pub fn framework_fault(missing: &[Import]) -> Option<LoadFault> {
     Some(LoadFault::FrameworkLacksSymbols {
         first: missing.first()?.symbol.clone(),
@@ -118,7 +135,7 @@ pub fn is_driver_function(import: &Import) -> bool {
 
 /// The libraries in a framework's own folder. Conda keeps PyTorch's with all the others.
 pub fn own_libraries(framework: &Framework, conda: &[PathBuf]) -> Vec<(FrameworkId, PathBuf)> {
-    let Some(folder) = framework.location.as_ref().map(PathBuf::from) else { return Vec::new() };
+    let Some(folder) = framework.location.as_ref().map(files::path) else { return Vec::new() };
     let folder = match framework.id {
         FrameworkId::Torch => folder.join("lib"),
         FrameworkId::Tensorflow => folder,

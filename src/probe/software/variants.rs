@@ -10,10 +10,10 @@ use crate::snapshot::{LibraryUse, LoadFault, NativeFile};
 use crate::util::units::Version;
 
 /// Files whose paths differ only in the numbers that end their words are variants of one another.
-pub fn group(paths: Vec<PathBuf>) -> Vec<Vec<PathBuf>> {
-    let mut groups: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-    for path in paths {
-        groups.entry(without_numbers(&files::text(&path))).or_default().push(path);
+pub fn group<T>(items: impl IntoIterator<Item = T>, path: impl Fn(&T) -> String) -> Vec<Vec<T>> {
+    let mut groups: BTreeMap<String, Vec<T>> = BTreeMap::new();
+    for item in items {
+        groups.entry(without_numbers(&path(&item))).or_default().push(item);
     }
     groups.into_values().collect()
 }

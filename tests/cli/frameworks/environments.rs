@@ -118,3 +118,52 @@ fn deep_reports_the_frameworks_own_error() {
         .expect(&["fail cpu-only-build"])
         .says(&["used the CPU instead of the GPU"]);
 }
+
+#[test]
+fn a_python_under_a_name_that_is_not_utf_8_is_checked() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let mut machine = with_linkable_torch();
+    machine.extension("stale", "1.0", "torch", NOT_IN_TORCH);
+    machine.real_environment("home/real");
+    let lib = std::fs::read_dir(machine.path("home/real/lib")).unwrap().next().unwrap().unwrap();
+    std::fs::rename(machine.path(SITE), lib.path().join("site-packages")).unwrap();
+    let facts = |run: &Run| {
+        let libraries = run.fact("/frameworks/0/libraries");
+        let libraries = libraries.as_array().unwrap().iter().map(|one| &one["chosen"]);
+        let copies = libraries.map(|copy| format!("{} {}", copy["origin"], copy["version"]));
+        (run.findings(), run.summary("torch"), Vec::from_iter(copies))
+    };
+    let before = machine.check(&["--python", "home/real"]).expect(&["warn package-mismatch"]);
+
+    // "josé" in Latin-1.
+    let home = machine.path("").join(std::ffi::OsStr::from_bytes(b"jos\xe9"));
+    std::fs::rename(machine.path("home"), &home).unwrap();
+    let mut command = machine.set("USER", "nobody").command(&["--json", "--python"]);
+    command.arg(home.join("real")).env("HOME", &home);
+    assert_eq!(facts(&Run::of(&mut command).into_report()), facts(&before));
+    let redacted = Run::of(command.arg("--redact")).stdout;
+    assert!(!redacted.contains("jos"), "{redacted}");
+}
+
+#[test]
+fn packages_that_cannot_be_read_are_not_checked() {
+    let machine = with_torch();
+    for (folder, mode) in [(SITE, 0), (SITE, 0o111), (SITE, 0o444)] {
+        let run = machine.run_with_mode(folder, mode, &["--json"]).into_report();
+        let run = run.expect(&["warn not-checked"]).says(&["env/site", "Permission denied"]);
+        assert!(!run.summary("python").contains("no GPU framework"));
+    }
+}
+
+/// As in a container that runs as an ordinary user, with root's HOME.
+#[test]
+fn a_home_that_cannot_be_entered_hides_no_packages() {
+    let machine = Machine::healthy();
+    machine.real_environment("real");
+    let settings = std::fs::read_to_string(machine.path("real/pyvenv.cfg")).unwrap();
+    machine.write("real/pyvenv.cfg", settings.replace("= false", "= true"));
+    machine.write("home/.local/lib/notes", "");
+    let run = machine.run_with_mode("home", 0, &["--json", "--python", "real"]);
+    assert_eq!(run.status("python"), "pass", "{run:?}");
+}

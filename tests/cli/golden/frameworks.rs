@@ -135,7 +135,7 @@ fn a_folder_of_packages_that_cannot_be_read() {
     let failure = json!({"stage": "listing /srv/site", "cause": {"kind": "unreadable"}, "detail": "Permission denied"});
     Case::on(&with_torch())
         .set("/python/value/unreadable", [failure])
-        .reports(&["note environment-unreadable"]);
+        .reports(&["warn not-checked"]);
 }
 
 #[test]

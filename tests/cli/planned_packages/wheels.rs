@@ -47,6 +47,16 @@ fn its_symbols_are_looked_up_in_the_installed_torch() {
 }
 
 #[test]
+fn a_symbol_that_another_of_its_libraries_defines_is_not_missed() {
+    let machine = with_linkable_torch();
+    let user = calling(&[NOT_IN_TORCH]) + &kernels_for(TARGETS);
+    let helper = format!("void {NOT_IN_TORCH}(void) {{}}");
+    let files = [("_C.so", &*user, &["libc10.so"][..]), ("helper.so", &helper, &[])];
+    let run = machine.check(&["--for", &wheel(&machine, "fast_ops-1.0", "torch", &files)]);
+    assert_eq!(run.expect(&[]).status("packages"), "pass");
+}
+
+#[test]
 fn its_pins_kernels_and_cuda_count_on_a_described_machine() {
     let machine = Machine::bare();
     let wheel = extension(&machine, "torch==2.3.1", IN_TORCH, "sm_80");

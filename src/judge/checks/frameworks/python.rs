@@ -3,7 +3,7 @@
 use crate::judge::checks::NOT_CHECKED;
 use crate::judge::checks::unexamined::was_cut_short;
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Diagnostics, Finding, Severity, Status, codes};
+use crate::report::{CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
 use crate::snapshot::{Fact, Failure, Python};
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
@@ -34,7 +34,7 @@ fn summary(stack: &Stack, python: &Python) -> String {
     if python.of_kernel {
         summary.push_str(" (this notebook's kernel)");
     }
-    if stack.frameworks.is_empty() {
+    if stack.frameworks.is_empty() && python.unreadable.is_empty() {
         summary.push_str("; no GPU framework");
     }
     summary
@@ -52,9 +52,11 @@ fn does_not_start(stack: &Stack, failure: &Failure) -> Finding {
 }
 
 fn unreadable_folder(failure: &Failure) -> Finding {
-    codes::ENVIRONMENT_UNREADABLE
-        .note("Some of Python's packages could not be checked.")
-        .detail(format!("Error: {failure}"))
+    codes::NOT_CHECKED
+        .warn("Some of Python's packages could not be checked.")
+        .detail(format!("Reason: {failure}"))
         .under(CheckId::Python)
-        .without_symptoms()
+        .fix(Fix::advice(
+            "Let this user read that folder, or run the check as the user who runs the job.",
+        ))
 }

@@ -32,7 +32,7 @@ pub fn of(context: &ProbeContext, distribution: &Distribution, is_named: bool) -
         wanted = plain;
     }
     let uses_framework = || {
-        let metadata = Metadata::read(Path::new(&distribution.package.metadata));
+        let metadata = Metadata::read(&files::path(&distribution.package.metadata));
         metadata.required().any(|name| FrameworkId::of_distribution(&name).is_some())
     };
     if !damaged.is_empty() && (!wanted.is_empty() || is_named || uses_framework()) {

@@ -1,6 +1,7 @@
 //! A Python process that has imported its frameworks, and now loads a package's file.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use crate::matrix::libraries::{self, Library};
 use crate::matrix::packages::Habits;
@@ -27,7 +28,7 @@ pub struct Process<'a> {
     /// The libraries in each framework's own folder.
     own_libraries: Vec<(FrameworkId, PathBuf)>,
     /// The libraries of all packages, apart from NVIDIA's.
-    spares: Spares,
+    spares: Rc<Spares>,
     providers: Providers,
     has_numpy_2: bool,
 }
@@ -52,7 +53,7 @@ impl<'a> Process<'a> {
                 .iter()
                 .flat_map(|one| symbols::own_libraries(one, &context.conda_folders()))
                 .collect(),
-            spares: named.filter(|(name, _)| is_spare(name)).collect(),
+            spares: Rc::new(named.filter(|(name, _)| is_spare(name)).collect()),
             providers: Providers::default(),
             has_numpy_2: numpy.is_some_and(|version| version.major() >= 2),
         }
@@ -86,14 +87,13 @@ impl<'a> Process<'a> {
         };
         let (links, imports) = (binary.links(path), binary.imports());
         let mut native = file::describe(self.context, path, &binary, &links);
-        let is_bundled =
-            |name: &str| distribution.libraries.iter().any(|own| files::name(own) == name);
-        let mut linked = links.needed.iter().filter(|name| !is_bundled(name));
+        let bundled = distribution.libraries_by_name();
+        let mut linked = links.needed.iter().filter(|name| !bundled.contains_key(*name));
         let interface = linked.find_map(|name| Interface::of_library(name));
         native.framework = interface.map(|interface| interface.id);
 
-        let mut spares = self.spares.clone();
-        spares.extend(distribution.libraries.iter().map(|own| (files::name(own), own.clone())));
+        let of_all = Rc::clone(&self.spares);
+        let spares = [bundled, &of_all];
         let before = self.with_frameworks(native.framework).exploring(&spares);
         let mut map = before.clone();
         map.open_file(path, Need::Required);
@@ -116,8 +116,9 @@ impl<'a> Process<'a> {
             let fault = lacking.map(|name| LoadFault::FrameworkLacksLibrary { name });
             native.faults.extend(fault.or_else(|| {
                 let others = map.files_since(&before).skip(1).map(|(path, _)| path);
-                let others = others.chain(distribution.libraries.iter().map(PathBuf::as_path));
-                self.unresolved(interface, &imports, others)
+                let mut missing = self.unresolved(interface, &imports, others)?;
+                missing.retain(|import| !distribution.defines(&import.symbol));
+                symbols::framework_fault(&missing)
             }));
         }
         native.faults.extend(file::driver_fault(
@@ -144,7 +145,7 @@ impl<'a> Process<'a> {
         let frameworks = self.frameworks.iter().filter(|framework| is_loaded(framework.id));
         for library in frameworks.flat_map(|framework| &framework.libraries) {
             if let Some(chosen) = &library.chosen {
-                map.add_loaded(&library.name, Path::new(&chosen.path));
+                map.add_loaded(&library.name, &files::path(&chosen.path));
             }
         }
         // The framework has settled which C++ library the process uses.
@@ -160,7 +161,7 @@ impl<'a> Process<'a> {
         interface: &Interface,
         imports: &[Import],
         others: impl Iterator<Item = &'p Path>,
-    ) -> Option<LoadFault> {
+    ) -> Option<Vec<Import>> {
         let own = self.own_libraries.iter().filter(|(id, path)| {
             *id == interface.id && Interface::of_library(&files::name(path)).is_some()
         });
@@ -175,7 +176,7 @@ impl<'a> Process<'a> {
             let rest = Binary::open(other).ok().and_then(|other| other.lacking(missing.clone()));
             missing = rest.unwrap_or(missing);
         }
-        symbols::framework_fault(&missing)
+        Some(missing)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod archive;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -133,11 +134,7 @@ fn member(
 
 /// Files of which only one is loaded stand together.
 fn groups(members: &[Member]) -> Vec<Vec<&Member>> {
-    let paths = members.iter().map(|member| PathBuf::from(&member.file.path)).collect();
-    let of_group = |group: Vec<PathBuf>| {
-        members.iter().filter(|member| group.contains(&PathBuf::from(&member.file.path))).collect()
-    };
-    variants::group(paths).into_iter().map(of_group).collect()
+    variants::group(members, |member| member.file.path.clone())
 }
 
 fn row(members: &[Member], metadata: &Metadata, habits: &Habits, matrix: &Matrix) -> Row {
@@ -211,13 +208,14 @@ fn against_torch(
     machine: &Snapshot,
 ) -> Option<Option<LoadFault>> {
     let torch = machine.frameworks.iter().find(|framework| framework.id == FrameworkId::Torch)?;
-    let conda =
-        Vec::from_iter(machine.python.known().map(|python| files::conda_libraries(&python.prefix)));
+    let conda = Vec::from_iter(
+        machine.python.known().map(|python| files::conda_libraries(files::path(&python.prefix))),
+    );
     let mut own: Vec<PathBuf> =
         symbols::own_libraries(torch, &conda).into_iter().map(|(_, path)| path).collect();
     own.retain(|path| Interface::of_library(&files::name(path)).is_some());
     own.first()?;
-    let mut providers = Providers::default();
+    let (mut providers, defined) = (Providers::default(), OnceCell::new());
     let mut fault_of = |member: &Member| {
         let is_lacking = |name: &&String| {
             Interface::of_library(name).is_some()
@@ -229,19 +227,10 @@ fn against_torch(
         let mut missing =
             providers.lacking(own.iter().map(PathBuf::as_path), member.of_torch.clone())?;
         // Its other libraries may define some of them.
-        for other in
-            libraries.iter().filter(|other| Path::new(other) != Path::new(&member.file.path))
-        {
-            if missing.is_empty() || cfg!(windows) {
-                break;
-            }
-            let rest = archive
-                .binary(other)
-                .ok()
-                .flatten()
-                .and_then(|other| other.lacking(missing.clone()));
-            missing = rest.unwrap_or(missing);
-        }
+        missing.retain(|import| {
+            let binaries = libraries.iter().filter_map(|name| archive.binary(name).ok().flatten());
+            !defined.get_or_init(|| symbols::defined_by(binaries)).contains(&import.symbol)
+        });
         Some(symbols::framework_fault(&missing))
     };
     for group in groups(members) {
