@@ -23,6 +23,7 @@ mod host;
 mod interface;
 mod leftovers;
 mod limits;
+mod lost_gpus;
 mod many_gpus;
 mod memory;
 mod models;
