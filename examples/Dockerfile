@@ -14,7 +14,7 @@ FROM $BASE_IMAGE
 COPY --from=build /built/bin/cuda-preflight /usr/local/bin/
 ARG PACKAGES=torch
 RUN pip install --no-cache-dir $PACKAGES
-ENV CUDA_PREFLIGHT_MIN_VRAM=16GiB
+ENV CUDA_PREFLIGHT_MIN_VRAM=14GiB
 # There is no GPU while it builds, so check the packages against the machine that will run it.
 RUN cuda-preflight --assume gpu=H100 --assume driver=580.95.05
 # If the base image has an entrypoint, keep it first. For NGC's images:

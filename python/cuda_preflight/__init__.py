@@ -1,7 +1,7 @@
 """Tells you whether GPU work will run in this Python and, if not, why and what to type.
 
     import cuda_preflight
-    cuda_preflight.check(min_vram="8GiB").raise_for_status()
+    cuda_preflight.check(min_vram="6GiB").raise_for_status()
 
 The cuda-preflight program does the work in a process of its own. CUDA is never initialised in
 this one, and no fault of the driver can end it.

@@ -53,7 +53,7 @@ def check(
     for `python`. An option that repeats takes one value or a list.
 
     Args:
-        min_vram: Free memory needed on each GPU that the job uses: "8GiB".
+        min_vram: Free memory needed on each GPU that the job uses: "6GiB".
         gpus: The job needs this many visible GPUs, or "all". Default: the launcher's count, or 1.
         require: "bf16", "fp8", or ranges for driver, cuda, cudnn, ptxas, cc or vram: "cuda>=12.1".
         for_: Check these packages instead of those installed: "torch==2.7.1+cu126".

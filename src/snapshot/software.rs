@@ -82,6 +82,10 @@ pub enum LoadFault {
     Unreadable {
         failure: Failure,
     },
+    /// A program that cannot start: it is cut short, or is what a failed download leaves.
+    Damaged {
+        reason: String,
+    },
     FrameworkLacksLibrary {
         name: String,
     },

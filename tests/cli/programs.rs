@@ -84,12 +84,27 @@ fn a_program_here_is_checked_against_a_saved_machine() {
 }
 
 #[test]
+fn what_a_failed_download_leaves_is_a_failure() {
+    let machine = Machine::healthy();
+    let server = machine.program(&kernels_for("sm_86"), &[]);
+    let whole = std::fs::read(&server).unwrap();
+    let texts =
+        ["", "\n<html>", "{\"error\": 404}", "version https://git-lfs.github.com/spec/v1\n"];
+    for contents in texts.map(str::as_bytes).into_iter().chain([&whole[..20], &whole[..2000]]) {
+        std::fs::write(&server, contents).unwrap();
+        machine.check(&["--program", &server]).expect(&["fail program-damaged"]);
+    }
+    assert_eq!(machine.run(&["run", "--", &server]).code, 125);
+    // The loader never reads the table of sections at the end.
+    std::fs::write(&server, &whole[..whole.len() - 100]).unwrap();
+    assert_eq!(machine.run(&["run", "--", &server]).stdout, "started\n");
+}
+
+#[test]
 fn what_cannot_be_read_as_a_program_here_is_not_checked() {
     let machine = with_linkable_torch();
     let server = machine.program(&kernels_for("sm_86"), &[]);
     let mut bytes = std::fs::read(&server).unwrap();
-    std::fs::write(&server, &bytes[..2000]).unwrap();
-    assert!(machine.run(&["run", "--", &server]).stderr.starts_with("warn[not-checked]"));
     const RISC_V: u8 = 243;
     bytes[18] = RISC_V;
     std::fs::write(&server, bytes).unwrap();

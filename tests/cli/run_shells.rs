@@ -233,8 +233,11 @@ fn a_script_past_the_limits_is_not_followed() {
     expect_doubt(script(&machine, &long), "no-kernels-for-gpu", "a very long script");
     for (open, close) in [("{ ", "; }"), ("( ", " )"), ("$(", ")"), ("if ", "; then :; fi")] {
         for (depth, reason) in [(499, "not certain"), (4000, "a very long script")] {
-            let deep =
-                format!("#!/bin/sh\n{}:{}\neval python\n", open.repeat(depth), close.repeat(depth));
+            let deep = format!(
+                "#!/bin/sh\neval exit\n{}:{}\npython\n",
+                open.repeat(depth),
+                close.repeat(depth)
+            );
             expect_doubt(script(&machine, &deep), "no-kernels-for-gpu", reason);
         }
     }

@@ -194,6 +194,9 @@ impl Shell<'_, '_> {
         let (compound, redirects) = match command {
             Command::Simple(simple) => return self.simple(simple, is_last),
             Command::Compound(compound, redirects) => (compound, redirects),
+            Command::Function(_) if self.state.exports_all => {
+                return self.doubt("a function that bash exports");
+            }
             Command::Function(function) => {
                 self.state.functions.insert(function.fname.value.clone());
                 return End::Succeeds;

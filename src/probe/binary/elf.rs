@@ -48,12 +48,11 @@ impl Elf {
         }
         let header =
             FileHeader64::<Le>::parse(&self.data).map_err(|_| "it is not a 64-bit ELF library")?;
-        let segments =
-            header.program_headers(Le, &self.data).map_err(|_| "the file is incomplete")?;
+        let segments = header.program_headers(Le, &self.data).map_err(|_| source::INCOMPLETE)?;
         let whole = segments
             .iter()
             .all(|segment| segment.p_offset(Le).saturating_add(segment.p_filesz(Le)) <= length);
-        if whole { Ok(()) } else { Err("the file is incomplete") }
+        if whole { Ok(()) } else { Err(source::INCOMPLETE) }
     }
 
     fn sections(&self) -> Option<Sections<'_>> {

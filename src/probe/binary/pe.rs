@@ -38,7 +38,7 @@ impl Pe {
             _ if length == 0 => Err(unreadable(&"the file is empty")),
             None => Err(unreadable(&"it is not a 64-bit DLL")),
             Some((_, sections)) if sections.max_section_file_offset() > length => {
-                Err(unreadable(&"the file is incomplete"))
+                Err(unreadable(&source::INCOMPLETE))
             }
             Some(_) => Ok(library),
         }

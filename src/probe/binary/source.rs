@@ -16,6 +16,9 @@ pub fn open(path: &Path) -> Result<Source, Failure> {
     Ok(Box::new(files::open(path).map_err(|error| unreadable(path, error))?))
 }
 
+/// Why a file does not open, if it lacks a part that the loader needs.
+pub const INCOMPLETE: &str = "the file is incomplete";
+
 pub fn unreadable(path: &Path, reason: impl Display) -> Failure {
     Failure::unreadable(format!("reading {}", path.display()), reason)
 }

@@ -23,6 +23,9 @@ const UNKNOWN: [&str; 5] = ["compress_", "cla_", "kv_reuse", "kv_shar", "attenti
 pub struct Config {
     whole: Value,
     text: Value,
+    /// From the files beside it: the tokenizer's own limit, and ModelOpt's settings.
+    tokenizer_limit: Option<u64>,
+    modelopt: Value,
 }
 
 /// What a layer keeps.
@@ -40,8 +43,17 @@ impl Config {
         if !path.exists() {
             return Ok(Self::default());
         }
-        Self::parse(&read_json(&path, MAX_CONFIG)?)
-            .map_err(|problem| BadInput::in_file(&path, problem))
+        let config = Self::parse(&read_json(&path, MAX_CONFIG)?)
+            .map_err(|problem| BadInput::in_file(&path, problem))?;
+        let beside = |name: &str| -> Value {
+            let text = read_json(&folder.join(name), MAX_CONFIG).unwrap_or_default();
+            serde_json::from_str(&text).unwrap_or_default()
+        };
+        Ok(Self {
+            tokenizer_limit: beside("tokenizer_config.json")["model_max_length"].as_u64(),
+            modelopt: beside("hf_quant_config.json")["quantization"].clone(),
+            ..config
+        })
     }
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -56,7 +68,7 @@ impl Config {
         {
             text = inner;
         }
-        let config = Self { text: with_defaults(text.clone()), whole };
+        let config = Self { text: with_defaults(text.clone()), whole, ..Self::default() };
         if config.layers() > Some(MAX_LAYERS) {
             return Err(format!("it has more than the limit of {MAX_LAYERS} layers"));
         }
@@ -123,16 +135,30 @@ impl Config {
                     as u64,
             )
         });
-        let quantization = self.either("quantization_config");
+        let max_context = stretched.chain(self.number(&contexts)).max();
+        // Llama 3's kind of scaling leaves the limit as it is.
+        let is_scaled = |rope: &&Value| {
+            let kind = rope["rope_type"].as_str().or(rope["type"].as_str());
+            kind.is_some_and(|kind| kind != "default" && kind != "llama3")
+        };
+        let mut limits =
+            contexts.iter().filter_map(|key| self.number(&[key])).chain(self.tokenizer_limit);
+        let own = self.either("quantization_config");
+        let quantization = if own.is_null() { &self.modelopt } else { own };
+        let cache_type = quantization["kv_cache_quant_algo"].as_str();
+        let cache_bits = quantization["kv_cache_scheme"]["num_bits"].as_u64();
+        let has_fp8_cache = cache_bits == Some(8) || cache_type == Some("FP8");
+        let is_cache_known = has_fp8_cache || (cache_type.is_none() && cache_bits.is_none());
         Model {
             weights,
             is_quantized: !quantization.is_null(),
-            has_fp8_cache: quantization["kv_cache_scheme"]["num_bits"] == 8
-                || quantization["kv_cache_quant_algo"] == "FP8",
+            has_fp8_cache,
             layers: self.layers(),
             heads: self.heads(),
-            max_context: stretched.chain(self.number(&contexts)).max(),
-            cache: self.cache(),
+            max_context,
+            has_several_limits: scaling.iter().any(is_scaled)
+                || limits.any(|limit| Some(limit) < max_context),
+            cache: self.cache().filter(|_| is_cache_known),
             ..Model::default()
         }
     }

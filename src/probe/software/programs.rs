@@ -1,5 +1,6 @@
 //! Reads a native program and the libraries that it loads.
 
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::distribution::is_library;
@@ -10,7 +11,7 @@ use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::User;
 use crate::probe::link_map::{Handle, LinkMap};
-use crate::snapshot::{Failure, NativeFile, Need, Software};
+use crate::snapshot::{Failure, LoadFault, NativeFile, Need, Software};
 
 /// A program to read.
 #[derive(Clone, Debug)]
@@ -34,7 +35,16 @@ fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
     let binary = match open(&path) {
         Ok(binary) => binary,
         Err(failure) => {
-            software.files.push(file::unreadable(&path, failure));
+            let fault = match damage(&path, &failure) {
+                Some(reason) => LoadFault::Damaged { reason: reason.to_owned() },
+                None => LoadFault::Unreadable { failure },
+            };
+            let faults = vec![fault];
+            software.files.push(NativeFile {
+                path: files::text(&path),
+                faults,
+                ..NativeFile::default()
+            });
             return (program.is_named || file::is_cut_short(&path)).then_some(software);
         }
     };
@@ -90,6 +100,24 @@ fn open(path: &Path) -> Result<Binary, Failure> {
         return refuse("it loads only inside a framework; name its package with --for");
     }
     Ok(binary)
+}
+
+/// For a file that does not open. Any other text may be a script, and any other binary may have an
+/// emulator.
+fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
+    const SMALLEST_HEADER: usize = 52;
+    let mut start = Vec::new();
+    files::open(path).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let text = String::from_utf8_lossy(&start);
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    let lacks_header = start.len() < SMALLEST_HEADER && file::is_cut_short(path);
+    if lacks_header || failure.detail == binary::source::INCOMPLETE {
+        return Some("It is cut short.");
+    }
+    if text.starts_with('<') || text.starts_with("{\"") {
+        return Some("It is a web page or a server's message, and no program.");
+    }
+    text.starts_with("version https://git-lfs").then_some("It is only a Git LFS pointer.")
 }
 
 /// Opens the GPU back ends that lie beside the program. Says whether one was expected in vain.

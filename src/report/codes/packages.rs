@@ -26,6 +26,18 @@ codes! {
         ruled_out: RuledOut::When(&[SameEnvironment, Check(CheckId::Packages)]),
     };
 
+    pub static PROGRAM_DAMAGED: Kind = Kind {
+        code: "program-damaged",
+        check: Some(CheckId::Program),
+        scope: Scope::Job,
+        title: "A program's file is damaged",
+        explanation: "The file is cut short, or it is an error page that a download saved under \
+                      the program's name.",
+        symptoms: &[],
+        fix: GeneralFix::advice("Download or copy it again. Check that the disk has room."),
+        ruled_out: RuledOut::Never,
+    };
+
     pub static GLIBC_TOO_OLD: Kind = Kind {
         code: "glibc-too-old",
         check: None,

@@ -47,6 +47,13 @@ fn glibc_is_too_old() {
 }
 
 #[test]
+fn a_program_is_a_web_page() {
+    let mut machine = Machine::healthy();
+    let page = machine.write("server", "<!DOCTYPE html>\n<title>Not Found</title>");
+    Case::on(machine.set("CUDA_PREFLIGHT_PROGRAM", page)).reports(&["fail program-damaged"]);
+}
+
+#[test]
 fn a_program_lacks_cublas() {
     let mut machine = Machine::healthy();
     let server = machine.program(&kernels_for("sm_86"), &["libcublas.so.12"]);

@@ -88,6 +88,14 @@ fn deepspeed_takes_every_gpu_and_its_count_drops_the_mask() {
 }
 
 #[test]
+fn failing_hardware_stops_only_a_job_that_uses_it() {
+    let machine = Machine::with(driver580().gpu(h100()).gpu(h100().row_remap_failed()));
+    machine.check(&[]).expect(&["fail gpu-unhealthy"]);
+    expect(&machine, 0, "warn[gpu-unhealthy]", &["torchrun a.py"]);
+    expect(&machine, 125, "fail[gpu-unhealthy]", &["torchrun --nproc-per-node 2 a.py"]);
+}
+
+#[test]
 fn an_engine_numbers_the_gpus_that_the_mask_leaves() {
     let mut machine = Machine::with(driver580().gpus(2, h100().prohibited()).gpu(h100()));
     machine.set("CUDA_VISIBLE_DEVICES", "1,2");

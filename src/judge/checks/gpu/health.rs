@@ -3,7 +3,7 @@
 use crate::judge::checks::cuda_errors::ECC_UNCORRECTABLE;
 use crate::judge::fixes::{driver, gpus};
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Finding, Fix, JobNeed, Step, codes};
+use crate::report::{self, CheckId, Finding, Fix, JobNeed, Step, codes};
 use crate::snapshot::{Gpu, RecoveryAction, RowRemap, Xid};
 use crate::util::text;
 
@@ -129,12 +129,23 @@ fn finding(stack: &Stack, gpu: &Gpu, found: Condition) -> Finding {
             kind.warn(errors).detail("It needs a reset to replace the bad part of its memory.")
         }
     };
-    // One that CUDA does not see is another job's.
-    let finding = if gpu.cuda_index.is_some() { finding } else { finding.needed(JobNeed::No) };
     finding
+        .needed(need(stack, gpu))
         .on_gpus(gpu.cuda_index)
         .fixes(gpus::use_others(stack, |other| condition(stack, other).is_none()))
         .fix(repair(stack, gpu, found))
+}
+
+fn need(stack: &Stack, gpu: &Gpu) -> JobNeed {
+    // One that CUDA does not see is another job's.
+    if gpu.cuda_index.is_none() {
+        return JobNeed::No;
+    }
+    // Without a command, the machine itself is what is checked.
+    JobNeed::unless_known(
+        stack.job.command.is_none() || is_jobs(stack, gpu),
+        report::Condition::UsesGpu,
+    )
 }
 
 fn repair(stack: &Stack, gpu: &Gpu, condition: Condition) -> Fix {

@@ -6,7 +6,7 @@ use crate::judge::fixes::driver;
 use crate::judge::fixes::gpus::VISIBLE_DEVICES;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{NO_DEVICE_HANDLE, Slot};
-use crate::report::{Finding, Fix, Severity, codes};
+use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::{Card, Gpu, GpuCount, Outcome};
 use crate::util::text;
 
@@ -23,13 +23,14 @@ pub fn off_the_bus(stack: &Stack) -> Option<Finding> {
     } else {
         return None;
     };
-    let (severity, remark) = match need(stack) {
-        Need::Certain => (Severity::Fail, None),
-        Need::Possible => (Severity::Warn, Some("The job fails only if it needs this GPU.")),
-        Need::Hidden => (Severity::Note, Some("CUDA_VISIBLE_DEVICES gives the job other GPUs.")),
+    let need = need(stack);
+    let remark = match need {
+        JobNeed::Yes => None,
+        JobNeed::OnlyIf(_) => Some("The job fails only if it needs this GPU."),
+        JobNeed::No => Some("CUDA_VISIBLE_DEVICES gives the job other GPUs."),
     };
     let mut finding =
-        codes::GPU_UNHEALTHY.finding(severity, format!("The driver cannot reach {which}."));
+        codes::GPU_UNHEALTHY.fail(format!("The driver cannot reach {which}.")).needed(need);
     if let Some(address) = addresses.first() {
         finding = finding.error_value(Slot::Found, address);
     }
@@ -44,32 +45,26 @@ pub fn off_the_bus(stack: &Stack) -> Option<Finding> {
 }
 
 /// Whether what is being checked needs a GPU that is lost.
-enum Need {
-    Certain,
-    Possible,
-    Hidden,
-}
-
-fn need(stack: &Stack) -> Need {
+fn need(stack: &Stack) -> JobNeed {
     let machine = stack.machine;
     let answers = |gpu: &Gpu| gpu.nvml == Outcome::Ok;
     let own_answer = stack.gpus.iter().all(|gpu| !gpu.used || answers(gpu.facts));
     if stack.gpus.is_empty() || !own_answer || machine.is_node_check() {
-        return Need::Certain;
+        return JobNeed::Yes;
     }
     let visible = machine.visible_gpus();
     let named = machine.variable(VISIBLE_DEVICES).map(|mask| mask.split_terminator(',').count());
     let all_answer =
         machine.gpus.items().iter().all(|gpu| gpu.cuda_index.is_none() || answers(gpu));
     if named == Some(visible) && all_answer {
-        return Need::Hidden;
+        return JobNeed::No;
     }
     let wants_all = stack.allocation.count == Some(GpuCount::All);
     // Without a command, the machine itself is what is checked.
-    if !stack.job.runs_command || wants_all || stack.allocation.needed() > Some(visible) {
-        return Need::Certain;
+    if stack.job.command.is_none() || wants_all || stack.allocation.needed() > Some(visible) {
+        return JobNeed::Yes;
     }
-    Need::Possible
+    JobNeed::OnlyIf(Condition::UsesThatPart)
 }
 
 /// Only on a bare host: a container or a job is often given just some of the cards.

@@ -116,7 +116,7 @@ fn problems(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     findings.extend(system::problems(stack, &rest));
     findings.extend(driver::too_old(stack, &rest));
     for subject in &rest {
-        let mut own = Vec::from_iter(unreadable(stack, subject));
+        let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
         own.extend(habits::problems(stack, subject));
         own.extend(installing::problems(stack, subject));
         let mut of_files = libraries::problems(stack, subject);
@@ -135,6 +135,14 @@ fn problems(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+fn damaged(subject: &Subject) -> Option<Finding> {
+    let reason = subject.software.faults().find_map(|fault| match fault {
+        LoadFault::Damaged { reason } => Some(reason),
+        _ => None,
+    })?;
+    Some(codes::PROGRAM_DAMAGED.fail(format!("{} cannot start.", subject.label())).detail(reason))
 }
 
 fn unreadable(stack: &Stack, subject: &Subject) -> Option<Finding> {
