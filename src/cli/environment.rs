@@ -67,7 +67,7 @@ pub fn flag(long: &str) -> Result<bool, String> {
     is_on(&text(long)).map_err(|problem| format!("{}: {problem}", groups::variable(long)))
 }
 
-fn is_on(value: &str) -> Result<bool, String> {
+pub fn is_on(value: &str) -> Result<bool, String> {
     match value.to_lowercase().as_str() {
         "1" | "true" | "yes" | "on" => Ok(true),
         "" | "0" | "false" | "no" | "off" => Ok(false),

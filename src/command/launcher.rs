@@ -1,18 +1,20 @@
 //! The GPUs on the command lines of torchrun, DeepSpeed and accelerate.
 
+use std::num::NonZeroUsize;
+
 use super::Reading;
 use super::engine::numbers;
 use super::options::Options;
 use super::process::{MASK, Process, Word};
 use crate::matrix::commands::{ProgramKind, Setting};
-use crate::report::{Condition, JobNeed};
 use crate::snapshot::{GpuCount, GpuRequest, Sharing};
 use crate::util::text;
 
 pub fn read(options: &mut Options, reading: &mut Reading) {
     // Options such as --no-python start the script with another Python, or with none.
-    if !options.certainty.is_certain() {
-        reading.command.need_of_python = JobNeed::OnlyIf(Condition::UsesPython);
+    reading.doubt_files(options.certainty.clone());
+    if let Some(plan) = options.name(Setting::Plan) {
+        options.doubt(&format!("the option {plan}"));
     }
     if options.text(Setting::Module).is_some() {
         reading.command.module = options.operands.first().and_then(Word::text).map(str::to_owned);
@@ -33,6 +35,7 @@ pub fn read(options: &mut Options, reading: &mut Reading) {
     };
     reading.gpus = GpuRequest { starts_ranks: true, ..request };
     reading.doubt_gpus(options.certainty.clone());
+    reading.note_choice_of_gpus(&options.operands);
 }
 
 /// Its options count the machine's own GPUs, whatever the mask is.
@@ -42,10 +45,17 @@ fn deepspeed(options: &mut Options, process: &mut Process, stated: Option<GpuCou
     }
     let included =
         options.value(Setting::Devices, |list| numbers(list.strip_prefix("localhost:")?, ""));
-    if let Some(included) = included {
-        process.set(MASK, text::join(included, ","));
+    let listed = included.and_then(|included| set_mask(process, &included));
+    let source = if listed.is_some() { "--include" } else { "--num_gpus" };
+    GpuRequest {
+        source: Some(source),
+        ..GpuRequest::of(stated.or(listed).unwrap_or(GpuCount::All))
     }
-    GpuRequest { source: Some("--num_gpus"), ..GpuRequest::of(stated.unwrap_or(GpuCount::All)) }
+}
+
+fn set_mask(process: &mut Process, gpus: &[usize]) -> Option<GpuCount> {
+    process.set(MASK, text::join(gpus, ","));
+    NonZeroUsize::new(gpus.len()).map(GpuCount::First)
 }
 
 /// On one GPU it starts one process, whatever it is told.
@@ -54,15 +64,14 @@ fn accelerate(
     process: &mut Process,
     stated: Option<GpuCount>,
 ) -> GpuRequest {
-    if options.text(Setting::Devices) != Some("all")
-        && let Some(ids) = options.value(Setting::Devices, |list| numbers(list, ""))
-    {
-        process.set(MASK, text::join(ids, ","));
+    let mut listed = None;
+    if options.text(Setting::Devices) != Some("all") {
+        listed = options.value(Setting::Devices, |list| set_mask(process, &numbers(list, "")?));
     }
     let stated = stated.filter(|_| !options.spans_machines());
     GpuRequest {
-        source: Some("--num_processes"),
+        source: Some(if stated.is_some() { "--num_processes" } else { "--gpu_ids" }),
         sharing: Sharing::Possible,
-        ..GpuRequest::of(stated.unwrap_or(GpuCount::All))
+        ..GpuRequest::of(stated.or(listed).unwrap_or(GpuCount::All))
     }
 }

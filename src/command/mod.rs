@@ -16,7 +16,7 @@ mod shell;
 mod tests;
 mod trace;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use crate::judge::job::{Command, Installer};
@@ -26,7 +26,8 @@ use crate::snapshot::GpuRequest;
 pub use engine::Server;
 use options::Options;
 pub use process::Process;
-use process::Word;
+use process::{MASK, Word};
+use python::Target;
 use trace::{Start, Trace};
 
 /// What a command says of its job.
@@ -42,21 +43,23 @@ pub struct Reading {
 }
 
 pub fn read(words: &[OsString], process: Process, table: &CommandTable) -> Reading {
+    let mask = process.get(MASK).map(OsStr::to_owned);
     let start = Trace::follow(words, process, table);
     let mut reading = Reading::of(&start);
-    let (name, arguments) = match &start.python {
-        Some(python) if start.program.as_ref() == Some(python) => {
-            python::what_it_runs(&start, table, &mut reading.command)
-        }
-        _ => (start.name.clone(), start.arguments.clone()),
-    };
+    let Target { name, is_module, arguments, certainty } = python::what_it_runs(&start, table);
+    reading.doubt_files(certainty);
+    if is_module {
+        reading.command.module = Some(name.clone());
+    } else if start.python.is_some() {
+        reading.command.script = Some(name.clone());
+    }
     let first = arguments.first().and_then(Word::text);
     match table.find(&name, first) {
         Some((syntax, taken)) => reading.add_known_program(syntax, &arguments[taken..]),
-        // As in `poetry install` and `python setup.py install`.
-        None if first == Some("install") => reading.command.installer = Some(Installer::Packages),
-        None => reading.add_other_program(&arguments),
+        None if installs(&arguments) => reading.command.installer = Some(Installer::Packages),
+        None => reading.note_choice_of_gpus(&arguments),
     }
+    reading.command.sets_mask = reading.process.get(MASK) != mask.as_deref();
     reading
 }
 
@@ -69,13 +72,15 @@ impl Reading {
     fn of(start: &Start) -> Self {
         let is_python = start.python.is_some();
         let command = Command {
-            script: Some(start.name.clone()).filter(|_| is_python),
+            script: None,
             module: None,
             need_of_python: JobNeed::unless_known(is_python, Condition::UsesPython),
             installer: None,
             variables: start.certainty.clone(),
             files: start.certainty.clone().and(start.files.clone()),
             gpus: start.certainty.clone(),
+            driver: start.driver.clone(),
+            sets_mask: false,
         };
         Self {
             process: start.process.clone(),
@@ -106,23 +111,38 @@ impl Reading {
         }
     }
 
-    /// It is taken to use the first GPU, unless its arguments may choose another.
-    fn add_other_program(&mut self, arguments: &[Word]) {
-        let may_choose = |word: &Word| {
-            let Some(text) = word.text().map(str::to_lowercase) else { return true };
-            let is_option = text.starts_with('-') || text.contains('=');
-            let name = text.split('=').next().unwrap_or_default();
-            let name =
-                name.trim_end_matches('s').trim_end_matches("id").trim_end_matches(['-', '_']);
-            text.contains("cuda:")
-                || (is_option && (name.ends_with("gpu") || name.ends_with("device")))
-        };
-        if arguments.iter().any(may_choose) {
+    /// A program that we do not know is taken to use the first GPUs.
+    fn note_choice_of_gpus(&mut self, arguments: &[Word]) {
+        if arguments.iter().any(|word| word.text().is_none_or(may_choose_gpu)) {
             self.doubt_gpus(Certainty::uncertain("The command's arguments may choose other GPUs."));
         }
+    }
+
+    fn doubt_files(&mut self, certainty: Certainty) {
+        self.command.files = self.command.files.clone().and(certainty);
     }
 
     fn doubt_gpus(&mut self, certainty: Certainty) {
         self.command.gpus = self.command.gpus.clone().and(certainty);
     }
+}
+
+/// `--device`, `--gpu-ids` and `cuda:1` may. `--per_device_batch_size` does not.
+fn may_choose_gpu(word: &str) -> bool {
+    let word = word.to_lowercase();
+    let name = word.split('=').next().unwrap_or_default();
+    let mut parts = name.rsplit(['-', '_', '.']).map(|part| part.trim_end_matches('s'));
+    let subject = parts.find(|part| !["id", "idx", "index", "num", "no"].contains(part));
+    let is_option = word.starts_with('-') || word.contains('=');
+    word.contains("cuda:")
+        || (is_option && matches!(subject, Some("gpu" | "gpuid" | "cuda" | "device")))
+}
+
+/// As in `poetry add`, `conda env update` and `python setup.py install`.
+fn installs(arguments: &[Word]) -> bool {
+    const ACTIONS: [&str; 7] =
+        ["install", "uninstall", "add", "remove", "update", "upgrade", "sync"];
+    let mut first =
+        arguments.iter().map_while(Word::text).take_while(|word| !word.starts_with("--")).take(3);
+    first.any(|word| ACTIONS.contains(&word))
 }

@@ -142,6 +142,15 @@ impl<'t> Options<'t> {
     /// Returns the words that are left.
     fn read_option<'w>(&mut self, word: &str, rest: &'w [Word]) -> &'w [Word] {
         let syntax = self.syntax;
+        // `-um` is `-u -m`.
+        if let Some((flag, others)) = word.split_at_checked(2).filter(|_| !self.is_engine())
+            && others.starts_with(|c: char| c.is_ascii_alphabetic())
+            && others.len() < 8
+            && syntax.flags.0.iter().any(|own| own == flag)
+        {
+            self.read_option(flag, &[]);
+            return self.read_option(&format!("-{others}"), rest);
+        }
         let (typed, attached) = self.split(word);
         self.has_options = true;
         self.asks_for_help |= ["-h", "--help", "--version"].contains(&typed);
@@ -150,7 +159,7 @@ impl<'t> Options<'t> {
         let plain = rest.iter().take_while(|word| !word.text().is_some_and(is_option)).count();
         let count = match name {
             _ if attached.is_some() || is_in(&syntax.flags.0) => 0,
-            _ if is_in(&syntax.lists.0) => plain,
+            _ if is_in(&syntax.lists.0) => plain.max(1),
             // An unknown option may have any number of values, and they may be secrets.
             None if self.is_engine() => plain,
             None if syntax.kind == ProgramKind::Python => 0,

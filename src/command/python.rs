@@ -5,37 +5,50 @@ use std::path::{Path, PathBuf};
 use super::options::Options;
 use super::process::{Process, Word, program_name};
 use super::trace::Start;
-use crate::judge::job::Command;
 use crate::matrix::commands::{CommandTable, Setting};
 use crate::probe::files::is_python;
-use crate::report::{Condition, JobNeed};
+use crate::report::Certainty;
 
-/// The name of the script or module, and its arguments.
-pub fn what_it_runs(
-    start: &Start,
-    table: &CommandTable,
-    command: &mut Command,
-) -> (String, Vec<Word>) {
-    let Some(syntax) = table.command.get("python") else { return Default::default() };
+/// What a start comes to: the program itself or, for Python, its module or installed script.
+#[derive(Default)]
+pub struct Target {
+    /// Empty for the user's own code.
+    pub name: String,
+    pub is_module: bool,
+    pub arguments: Vec<Word>,
+    /// Options such as -I and -S hide packages from Python.
+    pub certainty: Certainty,
+}
+
+pub fn what_it_runs(start: &Start, table: &CommandTable) -> Target {
+    let is_python = start.python.is_some() && start.python == start.program;
+    let Some(syntax) = table.command.get("python").filter(|_| is_python) else {
+        return Target {
+            name: start.name.clone(),
+            arguments: start.arguments.clone(),
+            ..Target::default()
+        };
+    };
     let options = Options::read(syntax, &start.arguments, &start.process);
-    // Options such as -I and -S hide packages from it.
-    if !options.certainty.is_certain() {
-        command.need_of_python = JobNeed::OnlyIf(Condition::UsesPython);
-    }
+    let mut target = Target {
+        arguments: options.operands.clone(),
+        certainty: options.certainty.clone(),
+        ..Target::default()
+    };
     if let Some(module) = options.text(Setting::Module) {
-        command.module = Some(module.to_owned());
-        return (module.to_owned(), options.operands);
+        return Target { name: module.to_owned(), is_module: true, ..target };
     }
-    match options.operands.split_first() {
-        Some((Word::Known(script), arguments)) if options.text(Setting::Code).is_none() => {
-            // A file of the user's own is not the program whose name it has.
-            let is_installed = start.process.folder.join(script).parent()
-                == start.python.as_deref().and_then(Path::parent);
-            command.script = is_installed.then(|| program_name(script));
-            (command.script.clone().unwrap_or_default(), arguments.to_vec())
+    if let (Some(Word::Known(script)), None) =
+        (options.operands.first(), options.text(Setting::Code))
+    {
+        // A file of the user's own is not the program whose name it has.
+        let programs = start.python.as_deref().and_then(Path::parent);
+        if start.process.folder.join(script).parent() == programs {
+            target.name = program_name(script);
         }
-        _ => (String::new(), options.operands),
+        target.arguments.remove(0);
     }
+    target
 }
 
 /// The Python of a program that starts with this text.

@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::process::{Process, Word};
+use super::process::{MASK, Process, Word};
 use super::trace::{Start, Trace};
 use crate::matrix::commands::CommandTable;
 
@@ -338,17 +338,21 @@ fn compare(start: &Start, record: &Record) -> Result<(), TestCaseError> {
     Ok(())
 }
 
-fn is_right_whenever_certain(shell: &str) {
-    let (bench, table) = (Bench::new(), CommandTable::load(None).unwrap());
-    let (total, compared) = (Cell::new(0), Cell::new(0));
+/// The same cases in every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` asks for others.
+fn runner(cases: u32) -> TestRunner {
     let seeded = Config {
-        cases: 3000,
+        cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..Config::default()
     };
-    let mut runner = TestRunner::new(proptest::test_runner::contextualize_config(seeded));
-    let result = runner.run(&(line(), any::<bool>()), |(line, is_script)| {
+    TestRunner::new(proptest::test_runner::contextualize_config(seeded))
+}
+
+fn is_right_whenever_certain(shell: &str) {
+    let (bench, table) = (Bench::new(), CommandTable::load(None).unwrap());
+    let (total, compared) = (Cell::new(0), Cell::new(0));
+    let result = runner(3000).run(&(line(), any::<bool>()), |(line, is_script)| {
         let mut words = Vec::from([shell, "-c", &line, "name"].map(OsString::from));
         if is_script {
             bench.script("start.sh", &format!("#!/usr/bin/env {shell}\n{line}\n"));
@@ -358,11 +362,17 @@ fn is_right_whenever_certain(shell: &str) {
         let start = Trace::follow(&words, bench.process(), &table);
         let (has_succeeded, records) = bench.run(&words);
         total.set(total.get() + 1);
-        if !start.certainty.is_certain() {
+        // A value that is split, as in `env A=$SPACED`, can leave a word that is no program.
+        let is_not_found = start.program.is_none() && !start.name.is_empty();
+        if !start.certainty.is_certain() || (is_not_found && !start.name.starts_with("job")) {
             return Ok(());
         }
         let last = records.keys().next_back();
-        prop_assert!(last <= Some(&start.name), "{last:?} ran after {}", start.name);
+        let job = Some(&start.name).filter(|name| name.starts_with("job"));
+        let stays = start.process.get(MASK).is_none_or(|mask| !mask.is_empty())
+            && line.contains("DEVICES= ");
+        // A later step that is given no GPU is not the job.
+        prop_assert!(last <= job || stays, "{last:?} ran after {}", start.name);
         let Some(record) = records.get(&start.name) else {
             // To stop a line that fails before its job is no false alarm.
             prop_assert!(
@@ -378,6 +388,24 @@ fn is_right_whenever_certain(shell: &str) {
     result.unwrap_or_else(|error| panic!("{error}"));
     println!("{shell}: certain, and right, of {} in {}", compared.get(), total.get());
     assert!(compared.get() * 6 > total.get(), "a reader that is never certain is always right");
+}
+
+#[test]
+fn no_text_is_too_odd_to_read() {
+    const PIECES: &str = "a A= 1 99999999999999999999 é $ ${ } $( ) $(( )) ( { ` ' \" \\ < > << <<- <<< EOF & && | ; ;; \
+        ~ - + : = # ! [[ ]] [ ] @ * .. , if then fi case in esac for do done set shift export cd exec sh -c -o env";
+    let pieces = Vec::from_iter(PIECES.split(' ').chain([" ", " ", " ", "\n", "\t", "\0"]));
+    let (bench, table) = (Bench::new(), CommandTable::load(None).unwrap());
+    let result = runner(10_000).run(&vec(select(pieces), 0..14), |pieces| {
+        let reading = super::read(
+            &["bash", "-c", &pieces.concat()].map(OsString::from),
+            bench.process(),
+            &table,
+        );
+        prop_assert!(reading.server.is_none());
+        Ok(())
+    });
+    result.unwrap_or_else(|error| panic!("{error}"));
 }
 
 #[test]

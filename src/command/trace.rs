@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::options::Options;
-use super::process::{Process, Word, program_name};
+use super::process::{MASK, Process, Word, program_name};
 use super::{python, shell};
 use crate::matrix::commands::{CommandTable, ProgramKind, Setting, Syntax};
 use crate::probe::files;
@@ -28,6 +28,8 @@ pub struct Start {
     pub certainty: Certainty,
     /// Whether it will find the files as they are now.
     pub files: Certainty,
+    /// And the driver.
+    pub driver: Certainty,
 }
 
 /// The steps of a command so far.
@@ -38,21 +40,23 @@ pub struct Trace<'t> {
     pub jobs: usize,
     certainty: Certainty,
     files: Certainty,
+    driver: Certainty,
     depth: usize,
     pub steps: usize,
 }
 
 impl Start {
     pub fn unknown(process: Process, certainty: Certainty) -> Self {
-        let (name, arguments, files) = Default::default();
-        Self { name, program: None, python: None, arguments, process, certainty, files }
+        let (name, arguments, files, driver) = Default::default();
+        Self { name, program: None, python: None, arguments, process, certainty, files, driver }
     }
 }
 
 impl<'t> Trace<'t> {
     pub fn follow(words: &[OsString], process: Process, table: &'t CommandTable) -> Start {
-        let (certainty, files) = Default::default();
-        let mut trace = Self { table, job: None, jobs: 0, certainty, files, depth: 0, steps: 0 };
+        let (certainty, files, driver) = Default::default();
+        let mut trace =
+            Self { table, job: None, jobs: 0, certainty, files, driver, depth: 0, steps: 0 };
         trace.start(process.clone(), &Vec::from_iter(words.iter().map(Word::of)), true);
         let job = trace.job.unwrap_or_else(|| Start::unknown(process, Certainty::Certain));
         // Even a step after it may hide the real job.
@@ -138,20 +142,45 @@ impl<'t> Trace<'t> {
             words.extend_from_slice(arguments);
             return self.start(process, &words, is_last);
         }
-        let (certainty, files) = (Certainty::Certain, self.files.clone());
+        let (certainty, files, driver) =
+            (Certainty::Certain, self.files.clone(), self.driver.clone());
         let arguments = arguments.to_vec();
-        self.record(Start { name, program, python, arguments, process, certainty, files }, kind);
+        self.record(
+            Start { name, program, python, arguments, process, certainty, files, driver },
+            kind,
+        );
     }
 
+    /// The last program is the job, unless it is plainly only a helper of an earlier one.
     fn record(&mut self, start: Start, kind: ProgramKind) {
         if kind != ProgramKind::Reader {
             self.doubt_files(&format!("runs {}", start.name));
         }
+        if kind == ProgramKind::SystemInstaller {
+            self.driver = because(&format!("the command first runs {}", start.name));
+        }
         let is_aside = matches!(kind, ProgramKind::Reader | ProgramKind::Writer);
-        if !is_aside || self.jobs == 0 {
+        let has_no_gpu =
+            start.process.get(MASK).is_some_and(|mask| mask.is_empty() || mask == "-1");
+        let earlier = self.job.as_ref().filter(|_| self.jobs > 0);
+        let is_helper = earlier.is_some_and(|earlier| {
+            is_aside
+                || (has_no_gpu && earlier.process.get(MASK) != start.process.get(MASK))
+                || (self.is_known_gpu_job(earlier) && !self.is_known_gpu_job(&start))
+        });
+        if !is_helper {
             self.job = Some(start);
         }
         self.jobs += usize::from(!is_aside);
+    }
+
+    fn is_known_gpu_job(&self, start: &Start) -> bool {
+        use ProgramKind::{Accelerate, Deepspeed, LlamaCpp, Sglang, Torchrun, Vllm};
+        let target = python::what_it_runs(start, self.table);
+        let row = self.table.find(&target.name, target.arguments.first().and_then(Word::text));
+        row.is_some_and(|(syntax, _)| {
+            matches!(syntax.kind, Vllm | Sglang | LlamaCpp | Torchrun | Deepspeed | Accelerate)
+        })
     }
 
     fn start_wrapper(

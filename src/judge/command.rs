@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::job::{Command, Installer};
 use super::stack::Stack;
-use crate::report::{Certainty, CheckId, Finding, Scope, Severity, codes};
+use crate::report::{Certainty, CheckId, Finding, Fix, Scope, Severity, codes};
 use crate::snapshot::GpuCount;
 
 pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
@@ -19,6 +19,10 @@ pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
             .and(of_gpus(stack, command, finding, &all))
             .and(cause.map(|cause| of_environment(stack, command, cause)).unwrap_or_default());
         *finding = finding.clone().rests_on(certainty);
+        if command.sets_mask && [&codes::GPU_HIDDEN, &codes::TOO_FEW_GPUS].contains(&finding.kind) {
+            finding.fixes =
+                vec![Fix::advice("The command itself chooses these GPUs. Change that choice.")];
+        }
     }
 }
 
@@ -40,6 +44,16 @@ fn of_environment(stack: &Stack, command: &Command, finding: &Finding) -> Certai
             && stack.allocation.needed() <= Some(stack.machine.gpus.items().len()));
     if is_of_mask {
         return command.variables.clone();
+    }
+    // The module runs, so its libraries may be somewhere that the command knows of.
+    let lacks_libraries = finding.kind == &codes::CONTAINER_NO_COMPUTE
+        || (finding.kind == &codes::DRIVER_MISSING
+            && stack.machine.driver.kernel_module.known().is_some());
+    if lacks_libraries {
+        return command.files.clone();
+    }
+    if finding.scope == Scope::Machine && finding.check() == CheckId::Driver {
+        return command.driver.clone();
     }
     if finding.scope == Scope::Machine || is_asked_for(stack, finding) {
         return Certainty::Certain;

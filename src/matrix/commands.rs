@@ -76,6 +76,7 @@ pub enum Setting {
     DataParallel,
     Processes,
     Machines,
+    Plan,
     Devices,
     FirstDevice,
     SplitMode,

@@ -25,7 +25,8 @@ mod toolkit;
 mod watchdog;
 pub mod worker;
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -209,7 +210,10 @@ pub fn within<T: Send + 'static>(
     thread
         .spawn(move || sender.send(work()))
         .map_err(|error| format!("could not start: {error}"))?;
-    result.recv_timeout(limit).map_err(|_| format!("did not end within {} s", limit.as_secs_f64()))
+    result.recv_timeout(limit).map_err(|error| match error {
+        RecvTimeoutError::Timeout => format!("did not end within {} s", limit.as_secs_f64()),
+        RecvTimeoutError::Disconnected => "failed".to_owned(),
+    })
 }
 
 fn test_links(

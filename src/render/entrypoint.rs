@@ -1,11 +1,11 @@
 //! What `run` says before it starts its command: any warnings, and one line on what it checked.
 
 use super::{PLAIN, Page, finding};
-use crate::report::{Check, CheckId, Report, Severity, Status};
+use crate::report::{Certainty, Check, CheckId, Report, Severity, Status};
 use crate::snapshot::{FactKey, Framework, Outcome, Snapshot};
 use crate::util::text;
 
-pub fn page(report: &Report, is_from_file: bool) -> Page {
+pub fn page(report: &Report, is_from_file: bool, followed: &Certainty) -> Page {
     let mut page = Page::default();
     for warning in report.findings.iter().filter(|finding| finding.severity > Severity::Note) {
         page.gap();
@@ -26,6 +26,8 @@ pub fn page(report: &Report, is_from_file: bool) -> Page {
     clauses.extend(model.map(|model| format!("checked the model {}", model.name)));
     let unexamined = text::list(&report.unexamined);
     clauses.extend((!unexamined.is_empty()).then(|| format!("not checked: {unexamined}")));
+    clauses
+        .extend((!followed.is_certain()).then(|| "could not follow all of the command".to_owned()));
     page.line(0, PLAIN, &format!("cuda-preflight: {}", clauses.join("; ")));
     page
 }

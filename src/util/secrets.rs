@@ -171,7 +171,8 @@ fn proxy_passwords(text: &str) -> Vec<Range<usize>> {
 /// `HF_TOKEN`, `--api-key` or `clientSecret`, and not `--max-tokens` or `eos_token`.
 fn is_secret_name(name: &str) -> bool {
     let lower = name.to_ascii_lowercase();
-    if SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) {
+    // llama.cpp's short name for --hf-token.
+    if name == "-hft" || SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) {
         return true;
     }
     let word_before = |ending: &str| {
@@ -201,6 +202,10 @@ fn named_values(text: &str) -> Vec<Range<usize>> {
             let is_file = text[..word.start].ends_with('/');
             let values = cursor.values_of(name, is_file).into_iter();
             places.extend(values.filter(|value| is_secret_value(name, &text[value.clone()])));
+        } else if name.starts_with("--") && name.ends_with("key") {
+            // `--wandb-key` has a secret, and `--import-key` a file.
+            let values = cursor.values_of(name, false).into_iter();
+            places.extend(values.filter(|value| looks_random(&text[value.clone()], 6)));
         }
         done = cursor.at;
     }
@@ -220,7 +225,8 @@ fn is_secret_value(name: &str, value: &str) -> bool {
         });
     // The number of a token in a vocabulary, or a switch.
     let is_number = value.parse::<i32>().is_ok_and(|number| {
-        (0..=1).contains(&number) || name.to_ascii_lowercase().ends_with("token")
+        (0..=1).contains(&number)
+            || (number < 1_000_000 && name.to_ascii_lowercase().ends_with("token"))
     });
     !value.is_empty() && !is_placeholder && !is_number && !is_listed(NOT_VALUES, value)
 }
@@ -266,7 +272,7 @@ impl<'a> Cursor<'a> {
 
     /// What `NAME=a`, `"name": "a"`, `Name: a`, `--name a` or `'--name', 'a'` gives the name.
     fn values_of(&mut self, name: &str, is_file: bool) -> Vec<Range<usize>> {
-        let is_option = name.starts_with("--");
+        let is_option = name.starts_with("--") || name == "-hft";
         let is_quoted = self.take_quote().is_some();
         let has_space = self.take_spaces();
         if self.take("=") {
@@ -397,6 +403,7 @@ mod tests {
             r#"{"clientSecret":"%","a":1}"#,
             r#"{"log":"{\"password\": \"%\"} x\n"}"#,
             r#"{"log":"HF_TOKEN=%\nnext"}"#,
+            "--wandb-key % -hft %",
             "password = %",
             "x-api-key: % was refused",
             "curl -H 'Authorization: Bearer %' -H \"Authorization: Basic %\"",
@@ -409,6 +416,7 @@ mod tests {
         }
         assert_eq!(hide(r#"password: "a \" b's" c"#), r#"password: "****" c"#);
         assert_eq!(hide("--password swordfish now"), "--password **** now");
+        assert_eq!(hide("--token 48151623"), "--token ****");
         assert_eq!(hide("password: swordfish"), "password: ****");
         assert_eq!(hide("token='cut\nnext"), "token='****\nnext");
     }

@@ -62,6 +62,17 @@ fn no_file_that_was_read_or_named_is_written_over() {
 }
 
 #[test]
+fn in_a_models_folder_only_a_report_is_replaced() {
+    let machine = Machine::healthy();
+    machine.model("m", llama(), 1000).write("m/tokenizer.json", "{}");
+    machine.run(&["--model", "m", "--output", "m/tokenizer.json"]).refused("may need it");
+    assert_eq!(read(&machine, "m/tokenizer.json"), "{}");
+    for _ in 0..2 {
+        assert_eq!(machine.run(&["--model", "m", "--output", "m/report.txt"]).code, 0);
+    }
+}
+
+#[test]
 fn run_replaces_nothing_but_a_report_and_starts_the_job_all_the_same() {
     let machine = Machine::healthy();
     machine.script("inner.sh", "echo started");

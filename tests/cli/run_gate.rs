@@ -39,6 +39,7 @@ fn bad_input_stops_the_command_only_without_warn_only() {
         assert!(anyway.stdout == "started\n" && anyway.stderr.contains("error: "), "{anyway:?}");
         assert!(anyway.stderr.ends_with("starting /bin/echo anyway\n"), "{anyway:?}");
     }
+    assert_eq!(run(&machine, "--warn-only=true").stdout, "started\n");
     machine.set("CUDA_PREFLIGHT_MIN_VRAM", "lots");
     // The command's own arguments are not ours.
     machine.run(&["run", "/bin/echo", "--warn-only"]).refused("CUDA_PREFLIGHT_MIN_VRAM");

@@ -188,7 +188,7 @@ fn a_script_that_may_choose_its_gpu_needs_only_one_that_works() {
     let mut machine = Machine::with(driver535().gpu(rtx4090().prohibited()).gpu(rtx4090()));
     assert_eq!(shell(&machine, "/bin/true").code, 125);
     expect_doubt(shell(&machine, "eval true; /bin/true"), "gpu-busy", "eval");
-    for choice in ["--device=cuda:1", "--gpu-ids"] {
+    for choice in ["--device=cuda:1", "--gpu-ids", "--gpu_index", "--cuda"] {
         expect_doubt(machine.run(&["run", "/bin/test", choice, "1"]), "gpu-busy", "other GPUs");
     }
     assert_eq!(shell(machine.set("CUDA_PREFLIGHT_GPUS", "2"), "eval true; /bin/true").code, 125);
@@ -210,6 +210,8 @@ fn an_installer_is_not_judged_by_what_it_will_replace() {
         "pip uninstall torch",
         "uv pip install torch",
         "conda install pytorch",
+        "python -m poetry add torch",
+        "python -m conda env update -f environment.yml",
     ] {
         let words = Vec::from_iter(["run", "--"].into_iter().chain(line.split(' ')));
         expect_doubt(machine.run(&words), "no-kernels-for-gpu", "installs software");
@@ -224,6 +226,68 @@ fn an_installer_is_not_judged_by_what_it_will_replace() {
         "no-gpu",
         "installs software",
     );
+}
+
+#[test]
+fn an_earlier_step_may_bring_the_driver_or_its_libraries() {
+    let machine = Machine::bare();
+    machine.script("bin/apt-get", "");
+    let check = |facts: &[(&str, serde_json::Value)], line: &str| {
+        let mut snapshot = machine.snapshot();
+        facts.iter().for_each(|(name, value)| snapshot["driver"][name] = value.clone());
+        let file = machine.write("machine.json", snapshot.to_string());
+        machine.run(&["run", "--from", &file, "--", "/bin/sh", "-c", line])
+    };
+    let card = [("cards", card(0x2684, None))];
+    assert_eq!(check(&card, "eval true; train").code, 125);
+    expect_doubt(
+        check(&card, "apt-get install -y driver && train"),
+        "driver-missing",
+        "first runs apt-get",
+    );
+    let module = [card[0].clone(), ("kernel_module", module("535.129.03"))];
+    assert_eq!(check(&module, "train").code, 125);
+    expect_doubt(check(&module, "ldconfig; train"), "driver-missing", "first runs ldconfig");
+}
+
+#[test]
+fn a_helper_after_the_job_does_not_take_its_place() {
+    let machine = with_big_model();
+    for line in [
+        "vllm serve big 2>&1 | sed s/a/b/",
+        "vllm serve big & python ui.py",
+        "vllm serve big && notify",
+    ] {
+        assert_eq!(shell(&machine, line).code, 125, "{line}");
+    }
+    expect_doubt(
+        shell(&machine, "vllm serve big || fallback"),
+        "model-too-large",
+        "on a condition",
+    );
+    let on_cpu = shell(&machine, "train; CUDA_VISIBLE_DEVICES= report");
+    assert!(on_cpu.stderr.starts_with("cuda-preflight: ready, "), "{on_cpu:?}");
+    let hidden = shell(&machine, "if true; then vllm serve big; fi");
+    assert!(hidden.stderr.ends_with("could not follow all of the command\n"), "{hidden:?}");
+}
+
+#[test]
+fn an_option_that_cannot_change_the_python_leaves_it_certain() {
+    let machine = with_unusable_torch();
+    machine.script("env/bin/accelerate", "");
+    machine.write("env/bin/accelerate", format!("#!{}", machine.text("env/bin/python")));
+    for line in [
+        "accelerate launch --config_file a.yaml train.py",
+        "python -uB train.py",
+        "python -um train",
+    ] {
+        assert_eq!(shell(&machine, line).code, 125, "{line}");
+    }
+    for (line, option) in
+        [("accelerate launch --no_python a.sh", "--no_python"), ("python -I train.py", "-I")]
+    {
+        expect_doubt(shell(&machine, line), "no-kernels-for-gpu", option);
+    }
 }
 
 #[test]

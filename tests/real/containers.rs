@@ -95,6 +95,20 @@ fn sigterm_ends_a_wait_as_pid_1() {
 }
 
 #[test]
+fn sigterm_ends_a_read_that_hangs_as_pid_1() {
+    let machine = Machine::healthy();
+    assert!(machine.command_for("/usr/bin/mkfifo").arg("fifo").status().unwrap().success());
+    for arguments in ["-r fifo", "explain fifo", "run --warn-only -r fifo -- /bin/true"] {
+        let script = format!("(/bin/sleep 1; kill -TERM 1) & exec {BINARY} {arguments}");
+        let run = Run::of(
+            sandbox::command(&machine, &["--unshare-pid", "--as-pid-1", "--proc", "/proc"])
+                .args(["/bin/sh", "-c", &script]),
+        );
+        assert_eq!(run.code, 128 + 15, "{arguments}: {run:?}");
+    }
+}
+
+#[test]
 fn a_container_without_gpus_on_a_host_with_a_driver() {
     let mut machine = Machine::bare();
     machine.write(

@@ -63,7 +63,7 @@ impl Target {
         let text = String::from_utf8_lossy(&start);
         if replaces == Replaces::OnlyReports && !text.trim().is_empty() && !looks_like_report(&text)
         {
-            return refuse("it is not an earlier report, and your command may need it");
+            return refuse("it is not an earlier report, and your job may need it");
         }
         Ok(Self { path, way })
     }

@@ -77,7 +77,15 @@ impl Document<'_> {
         let text = self.in_form(printed, io::stdout().is_terminal())?;
         let Some(path) = file(options) else { return to_stdout(&text) };
         let (contents, limit) = (self.for_file(format)?, options.time_limit());
-        let target = in_time(path, limit, |path| Target::new(path, Replaces::AnyText))?;
+        let model = options.model.clone();
+        let target = in_time(path, limit, move |path| {
+            // An engine reads more of a model's files than we do.
+            let folder =
+                std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
+            let is_models =
+                folder.is_some() && folder == model.and_then(|model| model.canonicalize().ok());
+            Target::new(path, if is_models { Replaces::OnlyReports } else { Replaces::AnyText })
+        })?;
         to_stdout(&text)?;
         // Last, so that a wrong path does not cost the result.
         in_time(path, limit, move |_| target.write(contents.as_bytes()))

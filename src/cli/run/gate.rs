@@ -79,9 +79,24 @@ impl<'a> Gate<'a> {
         ExitCode::from(code)
     }
 
+    fn own_words(&self) -> impl Iterator<Item = &str> {
+        self.words[..self.words.len() - self.arguments.len() - 1]
+            .iter()
+            .filter_map(|word| word.to_str())
+    }
+
     fn is_on(&self, long: &str) -> bool {
-        let own = &self.words[..self.words.len() - self.arguments.len() - 1];
-        own.iter().any(|word| *word == *format!("--{long}")) || environment::flag(long) == Ok(true)
+        let is_it =
+            |word: &str| match word.strip_prefix("--").and_then(|word| word.strip_prefix(long)) {
+                Some(rest) => {
+                    rest.is_empty()
+                        || rest
+                            .strip_prefix('=')
+                            .is_some_and(|value| environment::is_on(value) == Ok(true))
+                }
+                None => false,
+            };
+        self.own_words().any(is_it) || environment::flag(long) == Ok(true)
     }
 
     fn time(&self, long: &str) -> Option<Duration> {
@@ -94,6 +109,10 @@ impl<'a> Gate<'a> {
     /// The child limits its own reading, probing and saving. This is for one that cannot even end.
     fn time_limit(&self) -> Duration {
         const GRACE: Duration = Duration::from_secs(5);
+        let reads_stdin = self.own_words().any(|word| word == "-" || word.ends_with("=-"));
+        if reads_stdin && !self.is_on("warn-only") {
+            return Duration::MAX;
+        }
         let each =
             self.time("timeout").unwrap_or_else(|| probe::default_timeout(self.is_on("deep")));
         self.time("wait").unwrap_or_default() + 3 * each + GRACE

@@ -10,11 +10,12 @@ use crate::command::{self, Process, Reading, Server};
 use crate::judge::job::{Context, Serving};
 use crate::matrix::commands::CommandTable;
 use crate::probe::{self, model};
-use crate::report::{CheckId, JobNeed, Report};
+use crate::report::{Certainty, CheckId, JobNeed, Report};
 use crate::snapshot::Model;
 use crate::util::input::BadInput;
 
-pub fn check(options: &mut Options, words: &[OsString]) -> Result<Report, BadInput> {
+/// The report, and whether the command was followed to its job.
+pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certainty), BadInput> {
     let mut reading = read_command(options, words)?;
     if options.python.is_some() {
         reading.command.need_of_python = JobNeed::Yes;
@@ -26,13 +27,14 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<Report, BadInp
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
     checker.job.names_python = options.python.is_some();
+    let followed = reading.command.variables.clone();
     checker.job.command = Some(reading.command);
 
     if let Some(server) = reading.server.filter(|_| !options.skip.contains(&CheckId::Model)) {
         reading.process.inside(|| add_server(&mut checker, &server, options));
     }
     checker.process = Some(reading.process);
-    checker.check_until_ready()
+    Ok((checker.check_until_ready()?, followed))
 }
 
 fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {

@@ -22,11 +22,11 @@ const REFUSED: u8 = 125;
 
 /// The child's part. Its exit code says whether to start the command.
 pub fn check(mut options: Options, command: &[OsString]) -> Result<ExitCode, BadInput> {
-    let report = inference::check(&mut options, command)?;
+    let (report, followed) = inference::check(&mut options, command)?;
     let text = match (options.detail(), report.verdict) {
         (Detail::Normal | Detail::Quiet, _) if report.is_later_rank() => rank::page(&report),
         (Detail::Normal, Verdict::Pass | Verdict::Warn) => {
-            entrypoint::page(&report, options.from.is_some())
+            entrypoint::page(&report, options.from.is_some(), &followed)
         }
         (detail, _) => report::page(&report, detail),
     };

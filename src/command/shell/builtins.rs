@@ -10,7 +10,7 @@ const HARMLESS: &str = "[ disown false hash jobs kill pwd test times type umask 
 /// The rest of dash's and bash's.
 const NOT_FOLLOWED: &str = "alias bg bind break builtin caller chdir command compgen complete compopt \
     continue declare dirs enable eval fc fg getopts help history let local logout mapfile popd printf \
-    pushd read readarray readonly return shopt suspend trap typeset ulimit unalias";
+    pushd readarray readonly return shopt suspend trap typeset ulimit unalias";
 
 impl Shell<'_, '_> {
     /// `process` is the shell's own, with the assignments that stand before the command.
@@ -37,6 +37,7 @@ impl Shell<'_, '_> {
             ":" | "true" | "echo" => End::Succeeds,
             "cd" => self.change_folder(arguments),
             "export" | "unset" => self.export_or_unset(name, arguments),
+            "read" => self.read(arguments),
             "set" => self.set(arguments),
             "shift" => self.shift(arguments),
             "." | "source" => self.source(name, arguments, is_last),
@@ -98,18 +99,27 @@ impl Shell<'_, '_> {
             let text = word.text().unwrap_or_default();
             let (name, value) =
                 text.split_once('=').map_or((text, None), |(name, value)| (name, Some(value)));
-            let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             match (builtin, value) {
-                ("export", _) if is_name => {
+                ("export", _) if is_name(name) => {
                     value.into_iter().for_each(|value| self.set_variable(name, Word::of(value)));
                     self.export(name);
                 }
-                (_, None) if is_name => self.state.unset(name),
+                (_, None) if is_name(name) => self.state.unset(name),
                 _ => return self.doubt(&format!("an {builtin} that is not plain")),
             }
         }
         End::Succeeds
+    }
+
+    fn read(&mut self, arguments: &[Word]) -> End {
+        for word in arguments {
+            match word.text() {
+                Some("-r") => {}
+                Some(name) if is_name(name) => self.set_variable(name, Word::Unknown),
+                _ => return self.doubt("a read that is not plain"),
+            }
+        }
+        End::MayFail
     }
 
     fn set(&mut self, words: &[Word]) -> End {
@@ -151,8 +161,9 @@ impl Shell<'_, '_> {
                     if letter == 'o' { words.split_off_first().and_then(Word::text) } else { None };
                 match (letter, long) {
                     ('a', _) | (_, Some("allexport")) => self.state.exports_all = sign == "-",
-                    ('e' | 'u' | 'x' | 'v' | 'm' | 'E', _) => {}
-                    (_, Some("errexit" | "nounset" | "xtrace" | "pipefail" | "errtrace")) => {}
+                    ('u', _) | (_, Some("nounset")) => self.state.refuses_unset = sign == "-",
+                    ('e' | 'x' | 'v' | 'm' | 'E', _) => {}
+                    (_, Some("errexit" | "xtrace" | "pipefail" | "errtrace")) => {}
                     _ if also.contains(letter) => found.push(letter),
                     ('l' | 'i', _) => _ = self.doubt("a shell that first reads a profile"),
                     _ => _ = self.doubt(&format!("the shell's option -{letter}")),
@@ -197,6 +208,11 @@ impl Shell<'_, '_> {
         });
         end
     }
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(|c: char| !c.is_ascii_digit())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// A trap for these names would run between the steps.

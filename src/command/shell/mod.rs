@@ -10,7 +10,7 @@ use std::path::Path;
 use brush_parser::ast::{
     AndOr, AndOrList, Assignment, AssignmentName, AssignmentValue, Command,
     CommandPrefixOrSuffixItem as Item, CompoundCommand, CompoundList, IoFileRedirectKind,
-    IoFileRedirectTarget, IoRedirect, Pipeline, SeparatorOperator, SimpleCommand,
+    IoFileRedirectTarget, IoRedirect, Pipeline, Program, SeparatorOperator, SimpleCommand,
 };
 use brush_parser::{Parser, ParserOptions};
 
@@ -78,6 +78,22 @@ pub fn start(trace: &mut Trace, process: Process, program: &OsStr, words: &[Word
     }
 }
 
+fn parse(text: &str) -> Option<Program> {
+    // brush-parser panics on a number that is too large for `2>` or `~1`.
+    let is_large = |digits: &mut dyn Iterator<Item = char>| {
+        digits.take_while(char::is_ascii_digit).nth(9).is_some()
+    };
+    if text.split(['<', '>']).rev().skip(1).any(|before| is_large(&mut before.chars().rev()))
+        || text
+            .split('~')
+            .skip(1)
+            .any(|after| is_large(&mut after.trim_start_matches(['+', '-']).chars()))
+    {
+        return None;
+    }
+    Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok()
+}
+
 /// At least as many as the text has.
 fn blocks(text: &str) -> usize {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
@@ -99,8 +115,11 @@ impl Shell<'_, '_> {
         if text.len() > MAX_SCRIPT_BYTES || blocks(text) > MAX_BLOCKS {
             return self.doubt("a very long script");
         }
-        let Ok(program) = Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program()
-        else {
+        // For dash it ends a list, even in a step that never runs.
+        if text.contains("&>") {
+            self.needs_bash("&>");
+        }
+        let Some(program) = parse(text) else {
             return self.doubt("a script that could not be read");
         };
         let items = program.complete_commands.into_iter().flat_map(|list| list.0);
@@ -184,8 +203,12 @@ impl Shell<'_, '_> {
         if let [command] = &pipeline.seq[..] {
             return self.command(command, is_last);
         }
+        let jobs = self.trace.jobs;
         for command in &pipeline.seq {
+            // What follows the job only takes its output.
+            let job = (self.trace.jobs > jobs).then(|| self.trace.job());
             self.subshell(|shell| shell.command(command, false));
+            job.into_iter().for_each(|job| self.trace.restore_job(job));
         }
         End::MayFail
     }
@@ -307,10 +330,7 @@ impl Shell<'_, '_> {
                 IoRedirect::File(_, _, IoFileRedirectTarget::Duplicate(other)) => {
                     (other, other.value != "-" && other.value.parse::<u8>().is_err())
                 }
-                IoRedirect::OutputAndError(file, _) => {
-                    self.needs_bash("&>");
-                    (file, true)
-                }
+                IoRedirect::OutputAndError(file, _) => (file, true),
                 IoRedirect::HereDocument(_, here)
                     if !here.requires_expansion || !here.doc.value.contains(['$', '`']) =>
                 {

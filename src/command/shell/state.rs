@@ -10,7 +10,7 @@ use crate::probe::files;
 
 /// The variables that dash or bash set by themselves, besides PWD and those that start with BASH.
 const SHELLS_OWN: &str = "COLUMNS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD IFS \
-    LINENO LINES OLDPWD OPTERR OPTIND PIPESTATUS PPID PS1 PS2 PS4 RANDOM SECONDS SHELLOPTS SHLVL SRANDOM UID _";
+    LINENO LINES OLDPWD OPTERR OPTIND PIPESTATUS PPID PS1 PS2 PS4 RANDOM REPLY SECONDS SHELLOPTS SHLVL SRANDOM UID _";
 /// And those that they set only if nobody has.
 const DEFAULTED: &str = "COMP_WORDBREAKS HOSTNAME HOSTTYPE MACHTYPE OSTYPE PATH SHELL TERM";
 
@@ -22,6 +22,7 @@ pub struct State {
     /// Exported before they had a value.
     awaited: BTreeSet<String>,
     pub exports_all: bool,
+    pub refuses_unset: bool,
     pub splits_as_usual: bool,
     /// `$0`, and `$1` onwards.
     pub name: Word,
@@ -50,6 +51,7 @@ impl State {
             locals: BTreeMap::new(),
             awaited: BTreeSet::new(),
             exports_all: false,
+            refuses_unset: false,
             splits_as_usual: true,
             name: Word::of(name),
             arguments: Vec::new(),

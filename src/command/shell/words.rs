@@ -9,6 +9,8 @@ use brush_parser::word::{
 use super::Shell;
 use crate::command::process::Word;
 
+const NOT_SET: &str = "a variable that must be set, and may not be";
+
 /// The words that one word of the script becomes.
 #[derive(Default)]
 struct Fields {
@@ -139,17 +141,41 @@ impl Shell<'_, '_> {
         fields: &mut Fields,
     ) {
         let (parameter, test, default) = match expression {
-            ParameterExpr::Parameter { parameter, indirect: false }
-            // Without a value the script fails, whatever we say.
-            | ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
-                let value = self.parameter(parameter, is_quoted, fields).unwrap_or(Word::of(""));
-                return self.push_value(&value, is_quoted, fields);
+            ParameterExpr::Parameter { parameter, indirect: false } => {
+                let value = self.parameter(parameter, is_quoted, fields);
+                if self.state.refuses_unset
+                    && value.as_ref().is_none_or(|value| *value == Word::Unknown)
+                {
+                    self.doubt(NOT_SET);
+                }
+                return self.push_value(&value.unwrap_or(Word::of("")), is_quoted, fields);
             }
-            ParameterExpr::UseDefaultValues { parameter, indirect: false, test_type, default_value }
-            | ParameterExpr::AssignDefaultValues { parameter, indirect: false, test_type, default_value }
-            | ParameterExpr::UseAlternativeValue { parameter, indirect: false, test_type, alternative_value: default_value } => {
-                (parameter, test_type, default_value.as_deref().unwrap_or_default())
+            ParameterExpr::IndicateErrorIfNullOrUnset { parameter, indirect: false, .. } => {
+                return match self.parameter(parameter, is_quoted, fields) {
+                    Some(value) if value.text() != Some("") => {
+                        self.push_value(&value, is_quoted, fields)
+                    }
+                    _ => self.unknown(NOT_SET, fields),
+                };
             }
+            ParameterExpr::UseDefaultValues {
+                parameter,
+                indirect: false,
+                test_type,
+                default_value,
+            }
+            | ParameterExpr::AssignDefaultValues {
+                parameter,
+                indirect: false,
+                test_type,
+                default_value,
+            }
+            | ParameterExpr::UseAlternativeValue {
+                parameter,
+                indirect: false,
+                test_type,
+                alternative_value: default_value,
+            } => (parameter, test_type, default_value.as_deref().unwrap_or_default()),
             _ => return self.unknown("a ${...} that is not plain", fields),
         };
         let own = self.parameter(parameter, is_quoted, fields);

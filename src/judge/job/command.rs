@@ -17,6 +17,10 @@ pub struct Command {
     pub files: Certainty,
     /// And whether it uses the GPUs that the check took for its own.
     pub gpus: Certainty,
+    /// Whether no earlier step installs a driver.
+    pub driver: Certainty,
+    /// Whether the `CUDA_VISIBLE_DEVICES` that the check saw comes from the command.
+    pub sets_mask: bool,
 }
 
 /// What a command that installs software can replace.

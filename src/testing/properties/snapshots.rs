@@ -81,7 +81,7 @@ proptest! {
     #[test]
     fn any_snapshot_is_judged_and_comes_back_from_its_report(machine in mutated_machine()) {
         let report = check(machine.clone(), &PackageSpecs::default());
-        assert_harmless(render::entrypoint::page(&report, false));
+        assert_harmless(render::entrypoint::page(&report, false, &Default::default()));
         prop_assert_eq!(report.verdict == Verdict::Fail, report.count(Severity::Fail) > 0);
         for line in commands(&report).flat_map(|command| command.split('\n')) {
             prop_assert!(!line.contains(is_terminal_control), "{line:?}");

@@ -29,6 +29,7 @@ fn a_count_comes_only_from_the_launchers_own_options() {
         "torchrun --nproc_per 8 a.py",
         "torchrun --standalone --nnodes=2 --nproc_per_node=8 a.py --lr 1",
         "deepspeed --num_gpus=2 a.py",
+        "deepspeed --include localhost:0,1 a.py --per_device_batch_size 4",
         "sglang serve --model-path m --tp 2",
     ];
     expect(&machine, 125, "fail[too-few-gpus]", &too_many);
@@ -70,7 +71,11 @@ fn the_gpu_that_a_command_names_is_the_one_that_is_judged() {
         &machine,
         0,
         "warn[gpu-busy]",
-        &["deepspeed --exclude localhost:0 a.py", "accelerate launch --config_file c.yaml a.py"],
+        &[
+            "deepspeed --exclude localhost:0 a.py",
+            "torchrun a.py --device cuda:1",
+            "accelerate launch --config_file c.yaml a.py",
+        ],
     );
 
     expect(&machine, 125, "fail[gpu-busy]", &["accelerate launch a.py"]);
@@ -100,4 +105,7 @@ fn an_engine_numbers_the_gpus_that_the_mask_leaves() {
     let mut machine = Machine::with(driver580().gpus(2, h100().prohibited()).gpu(h100()));
     machine.set("CUDA_VISIBLE_DEVICES", "1,2");
     expect(&machine, 0, "", &["vllm serve m --device-ids 1"]);
+    machine.env.remove("CUDA_VISIBLE_DEVICES");
+    let run = machine.run(&["run", "vllm", "serve", "m", "--device-ids", "5"]);
+    assert!(run.code == 125 && run.stderr.contains("Fix: The command itself chooses"), "{run:?}");
 }

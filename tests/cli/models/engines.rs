@@ -126,7 +126,9 @@ fn a_model_is_checked_or_said_not_to_be() {
 #[test]
 fn the_value_of_an_option_is_never_taken_for_the_model() {
     let machine = Machine::healthy();
-    for options in ["--config c.yaml --api-key first second", "--made-up-key first second"] {
+    for options in
+        ["--config c.yaml --api-key first second", "--made-up-key first second", "--api-key -first"]
+    {
         let run = serve(&machine, &format!("vllm serve {options}"));
         assert!(!run.stderr.contains("first") && !run.stderr.contains("second"), "{run:?}");
         expect(run, true, &["the model was not checked"]);
