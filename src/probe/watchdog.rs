@@ -8,8 +8,8 @@ use super::process;
 
 /// It watches until it is dropped.
 pub struct Watchdog {
-    _stop: mpsc::Sender<()>,
-    is_watching: bool,
+    /// None if its thread could not start.
+    _stop: Option<mpsc::Sender<()>>,
     #[cfg(unix)]
     _blocked: Option<super::system::signals::Blocked>,
 }
@@ -24,8 +24,7 @@ impl Watchdog {
             }
         };
         Self {
-            _stop: stop,
-            is_watching: thread::Builder::new().spawn(watch).is_ok(),
+            _stop: thread::Builder::new().spawn(watch).ok().map(|_| stop),
             #[cfg(unix)]
             _blocked: None,
         }
@@ -36,8 +35,8 @@ impl Watchdog {
     pub fn beside_a_read(self) -> Self {
         Self {
             #[cfg(unix)]
-            _blocked: self.is_watching.then(super::system::signals::Blocked::in_this_thread),
-            ..self
+            _blocked: self._stop.is_some().then(super::system::signals::Blocked::in_this_thread),
+            _stop: self._stop,
         }
     }
 }
