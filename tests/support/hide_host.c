@@ -9,10 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+#define CURRENT_FOLDER (-100) /* AT_FDCWD, whose header also declares open64 */
 #define TESTS_DAY 1798761600 /* 2027-01-01 */
 #define LIBRARIES "lib@(cuda|cudnn|cublas|cufft|cufile|cupti|curand|cusolver|cusparse|cutensor|nccl|nv)*"
 
@@ -66,6 +68,9 @@ int open64(const char *path, int flags, unsigned mode) {
 }
 
 ssize_t readlink(const char *path, char *target, size_t size) {
+    /* The allocator in NVIDIA's compiler calls this while it starts, and fnmatch would allocate. */
+    if (strncmp(path, "/sys/", 5) != 0)
+        return syscall(SYS_readlinkat, CURRENT_FOLDER, path, target, size);
     char buffer[PATH_MAX];
     path = stand_in(path, buffer);
     return is_hidden(path) ? -1 : REAL(readlink)(path, target, size);
