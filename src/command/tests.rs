@@ -47,7 +47,7 @@ const JOBS: &[&str] = &[
     "pass.sh JOB WORDS",
     "sh $ROOT/bin/pass.sh JOB WORDS",
     "set -- JOB WORDS; exec \"$@\"",
-    "P=JOB; $P WORDS",
+    "{ P=JOB; $P WORDS; }",
     "if [ -n \"$A\" ]; then exec JOB WORDS; fi",
     "for i in 1 2; do JOB $i; done",
     "eval JOB WORDS",
