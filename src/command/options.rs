@@ -82,8 +82,10 @@ impl<'t> Options<'t> {
 
     /// `files` says whether an earlier step of the command may write one.
     pub fn look_for_configuration(&mut self, process: &Process, files: &Certainty) {
-        for pattern in &self.syntax.files.0 {
+        if !self.syntax.files.0.is_empty() {
             self.certainty = self.certainty.clone().and(files.clone());
+        }
+        for pattern in &self.syntax.files.0 {
             let path = match pattern.strip_prefix('$').and_then(|rest| rest.split_once('/')) {
                 Some((name, rest)) => {
                     process.get(name).map(|root| process.folder.join(root).join(rest))

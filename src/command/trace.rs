@@ -1,7 +1,6 @@
 //! Follows a command through wrappers, shells and scripts to the program that is the job.
 
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::options::Options;
@@ -247,8 +246,7 @@ fn because(reason: &str) -> Certainty {
 }
 
 pub fn read_start(path: &Path, bytes: usize) -> Option<String> {
-    let mut start = Vec::new();
-    files::open(path).ok()?.take(bytes as u64).read_to_end(&mut start).ok()?;
+    let start = files::read_start(path, bytes as u64).ok()?;
     Some(String::from_utf8_lossy(&start).into_owned())
 }
 

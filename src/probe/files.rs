@@ -31,8 +31,12 @@ pub fn open_unchecked(path: &Path) -> io::Result<File> {
 }
 
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    read_start(path.as_ref(), MAX_FILE_BYTES)
+}
+
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    open(path.as_ref())?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    open(path)?.take(limit).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

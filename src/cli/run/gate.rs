@@ -1,4 +1,5 @@
-//! The parent of `run`. It reads no file and starts no thread, so that little can go wrong in it.
+//! The parent of `run`. It reads none of the user's files and starts no thread, so that little can
+//! go wrong in it.
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
@@ -62,21 +63,21 @@ impl<'a> Gate<'a> {
         }
         let mut checker = probe::own_program();
         checker.arg(CHECKER).args(self.words.iter().skip(1));
-        let (problem, code) = match probe::supervise(&mut checker, self.time_limit()) {
+        let warns_only = self.is_on("warn-only");
+        let problem = match probe::supervise(&mut checker, self.time_limit()) {
             Ok(START) => return self.start(),
-            Ok(REFUSED) if !self.is_on("warn-only") => return ExitCode::from(REFUSED),
-            Ok(BAD_INPUT) if !self.is_on("warn-only") => return ExitCode::from(BAD_INPUT),
-            Ok(BAD_INPUT) => ("stopped at this error".to_owned(), BAD_INPUT),
-            Ok(other) => (format!("ended with exit code {other}"), REFUSED),
-            Err(problem) => (problem, REFUSED),
+            Ok(code @ (REFUSED | BAD_INPUT)) if !warns_only => return ExitCode::from(code),
+            Ok(BAD_INPUT) => "stopped at this error".to_owned(),
+            Ok(other) => format!("ended with exit code {other}"),
+            Err(problem) => problem,
         };
         let name = self.program.to_string_lossy();
-        if self.is_on("warn-only") {
+        if warns_only {
             say(&format!("the check {problem}; starting {name} anyway"));
             return self.start();
         }
         say(&format!("the check {problem}, so {}", not_started(&name)));
-        ExitCode::from(code)
+        ExitCode::from(REFUSED)
     }
 
     fn own_words(&self) -> impl Iterator<Item = &str> {
@@ -86,16 +87,10 @@ impl<'a> Gate<'a> {
     }
 
     fn is_on(&self, long: &str) -> bool {
-        let is_it =
-            |word: &str| match word.strip_prefix("--").and_then(|word| word.strip_prefix(long)) {
-                Some(rest) => {
-                    rest.is_empty()
-                        || rest
-                            .strip_prefix('=')
-                            .is_some_and(|value| environment::is_on(value) == Ok(true))
-                }
-                None => false,
-            };
+        let is_it = |word: &str| {
+            let (name, value) = word.split_once('=').unwrap_or((word, "1"));
+            name.strip_prefix("--") == Some(long) && environment::is_on(value) == Ok(true)
+        };
         self.own_words().any(is_it) || environment::flag(long) == Ok(true)
     }
 

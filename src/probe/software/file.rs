@@ -1,6 +1,5 @@
 //! One compiled file: its GPU code, and what happens when it is loaded.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::symbols::{self, Interface, Providers};
@@ -34,10 +33,7 @@ pub fn unreadable(path: &Path, failure: Failure) -> NativeFile {
 /// For a file that does not open: whether it is the start of one for this system. Packages carry
 /// linker scripts and files for other systems on purpose.
 pub fn is_cut_short(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let read =
-        files::open(path).and_then(|file| file.take(MAGIC.len() as u64).read_to_end(&mut start));
-    read.is_ok() && MAGIC.starts_with(&start)
+    files::read_start(path, MAGIC.len() as u64).is_ok_and(|start| MAGIC.starts_with(&start))
 }
 
 /// What the file itself says.

@@ -1,6 +1,5 @@
 //! Reads a native program and the libraries that it loads.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::distribution::is_library;
@@ -106,8 +105,7 @@ fn open(path: &Path) -> Result<Binary, Failure> {
 /// emulator.
 fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
     const SMALLEST_HEADER: usize = 52;
-    let mut start = Vec::new();
-    files::open(path).ok()?.take(256).read_to_end(&mut start).ok()?;
+    let start = files::read_start(path, 256).ok()?;
     let text = String::from_utf8_lossy(&start);
     let text = text.trim_start_matches('\u{feff}').trim_start();
     let lacks_header = start.len() < SMALLEST_HEADER && file::is_cut_short(path);
