@@ -8,7 +8,7 @@ use super::world::{Content, Folder, World};
 
 /// The ways in which a report says that nothing can be done with this machine and environment.
 const NOTHING_CAN: [&str; 7] = [
-    "No other known build works better",
+    "No other known",
     "No single driver supports all of these GPUs",
     "No CUDA version supports",
     "No cuDNN supports",
@@ -140,9 +140,10 @@ fn pip_install(world: &mut World, arguments: &[&str]) -> Result<(), String> {
 }
 
 /// The distributions of one framework count as one package.
-fn package(requirement: &str) -> &str {
-    let name = requirement.split(['[', '=']).next().unwrap();
-    if name.starts_with("nvidia-") { name } else { name.split('-').next().unwrap() }
+pub fn package(requirement: &str) -> &str {
+    let name = requirement.split(['[', '=', '<', '>']).next().unwrap();
+    let frameworks = ["cupy", "onnxruntime", "tensorflow"];
+    frameworks.into_iter().find(|framework| name.starts_with(framework)).unwrap_or(name)
 }
 
 fn assign(world: &mut World, assignment: &str, report: &Value) -> Result<(), String> {

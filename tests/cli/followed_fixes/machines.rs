@@ -1,5 +1,6 @@
 //! Described machines, drawn from a seed.
 
+use super::follow::package;
 use super::world::World;
 
 /// Each GPU with the drivers that people have for it. Some are too old or too new on purpose.
@@ -34,6 +35,12 @@ const FRAMEWORKS: [&str; 5] = [
 ];
 const PINS: &str =
     "nvidia-cudnn-cu12==8.9.7.29 nvidia-cudnn-cu12==9.1.0.70 nvidia-cudnn-cu12==9.29.0.40";
+
+/// Packages on top of the frameworks, loose and pinned.
+const PACKAGES: &str = "torchvision torchvision torchaudio torchvision==0.16.2 torchvision==0.22.0 \
+    torchaudio==2.5.1 transformers transformers==4.37.2 transformers==4.56.2 accelerate==0.27.2 \
+    xformers xformers==0.0.28.post3 bitsandbytes bitsandbytes==0.43.1 vllm vllm==0.6.3 \
+    vllm==0.10.1 ultralytics timm ctranslate2==4.4.0";
 
 /// SplitMix64. Each machine has a seed of its own, so a wider sweep begins with the same machines.
 struct Dice(u64);
@@ -73,6 +80,12 @@ pub fn machine(seed: u64) -> World {
     let facts: Vec<String> = facts.iter().map(|(key, value)| format!("{key}={value}")).collect();
     let mut world = World::described(&facts.join(" "), &specs(dice).join(" "));
     world.uses_all_gpus = has_two && dice.one_in(2);
+    for _ in 0..[0, 0, 1, 1, 2, 3][dice.below(6)] {
+        let spec = dice.word(PACKAGES);
+        if world.specs.iter().all(|other| package(other) != package(spec)) {
+            world.specs.push(spec.to_owned());
+        }
+    }
     world
 }
 
