@@ -9,13 +9,14 @@
 mod cli;
 mod command;
 mod facts;
+mod install;
 mod judge;
 mod logs;
 mod matrix;
-mod packages;
 mod probe;
 mod render;
 mod report;
+mod requirements;
 mod snapshot;
 mod summary;
 #[cfg(any(fuzzing, test))]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::arguments::Options;
 use super::{BAD_INPUT, output};
-use crate::packages::Spec;
 use crate::probe::Watchdog;
+use crate::requirements::Spec;
 use crate::util::text;
 
 /// The time for the files that the options name, and their names.

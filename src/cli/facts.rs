@@ -9,10 +9,11 @@ use super::arguments::Options;
 use crate::facts::assume::Assumed;
 use crate::facts::pasted::Pasted;
 use crate::facts::{Facts, Source, saved};
+use crate::install::Request;
 use crate::matrix::Matrix;
-use crate::packages::{Request, Spec};
 use crate::probe::{Interpreter, Plan, Program, files, model};
 use crate::report::CheckId;
+use crate::requirements::Spec;
 use crate::snapshot::{FrameworkId, GpuRequest};
 use crate::util::input::BadInput;
 

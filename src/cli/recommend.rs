@@ -5,11 +5,11 @@ use serde_json::json;
 use super::arguments::Options;
 use super::check::Checker;
 use super::{NOT_READY, output};
+use crate::judge::advise;
 use crate::judge::job::Job;
-use crate::judge::recommend;
 use crate::judge::stack::Stack;
-use crate::packages::Spec;
 use crate::render;
+use crate::requirements::Spec;
 use crate::util::input::BadInput;
 
 pub fn run(options: &Options, typed: &[Spec]) -> Result<ExitCode, BadInput> {
@@ -22,7 +22,7 @@ pub fn run(options: &Options, typed: &[Spec]) -> Result<ExitCode, BadInput> {
     let job = Job { packages, ..options.job() };
 
     let stack = Stack::resolve(&machine, &facts.matrix, &job, &[]);
-    let recommendations = recommend::for_all(&stack, typed).map_err(BadInput)?;
+    let recommendations = advise::for_all(&stack, typed).map_err(BadInput)?;
     let text = render::recommendations::page(&recommendations);
     output::emit(options, text, &json!({"recommendations": recommendations}))?;
     let found = recommendations.iter().filter(|one| one.command.is_some()).count();

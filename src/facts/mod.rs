@@ -7,8 +7,8 @@ pub mod saved;
 
 use std::sync::Arc;
 
+use crate::install::{PackageSpecs, Request};
 use crate::matrix::Matrix;
-use crate::packages::{PackageSpecs, Request};
 use crate::probe::{self, Plan};
 use crate::snapshot::{Model, Snapshot};
 use crate::util::input::BadInput;

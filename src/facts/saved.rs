@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::pasted::Pasted;
+use crate::install;
 use crate::matrix::Matrix;
-use crate::packages;
 use crate::probe::{self, Plan};
 use crate::snapshot::{Fact, LoadFault, SCHEMA, Snapshot};
 use crate::util::input::{self, BadInput};
@@ -76,7 +76,7 @@ pub fn with_local_packages(mut machine: Snapshot, plan: &Plan, matrix: &Arc<Matr
         }
     }
     for framework in &mut frameworks {
-        packages::use_system_of(framework, &machine, matrix, |_| true);
+        install::use_system_of(framework, &machine, matrix, |_| true);
         framework.c_compiler = Fact::Skipped;
     }
     (machine.python, machine.frameworks, machine.packages) = (python, frameworks, packages);

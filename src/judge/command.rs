@@ -87,7 +87,7 @@ fn is_of_python(finding: &Finding) -> bool {
 
 fn is_installed(stack: &Stack, finding: &Finding) -> bool {
     match finding.framework {
-        Some(id) => stack.framework(id).is_some_and(|framework| framework.location.is_some()),
+        Some(id) => stack.framework(id).is_some_and(|framework| framework.is_installed()),
         None => stack.packages().any(|package| finding.is_about(&package.name)),
     }
 }

@@ -1,15 +1,15 @@
-//! From facts to a report, with no I/O. Imports go recommend -> checks -> fixes -> stack -> job.
+//! From facts to a report, with no I/O. Imports go advise -> checks -> fixes -> stack -> job.
 
+pub mod advise;
 mod age;
 mod checks;
 mod command;
 mod fixes;
 pub mod job;
-pub mod recommend;
 pub mod stack;
 
+use crate::install::PackageSpecs;
 use crate::matrix::Matrix;
-use crate::packages::PackageSpecs;
 use crate::report::{Deferred, Finding, Policy, Report};
 use crate::snapshot::Snapshot;
 use job::Job;
@@ -25,12 +25,12 @@ pub fn run(
     let (job, mut frameworks) = job.installing(packages, &machine, matrix);
     let stack = Stack::resolve(&machine, matrix, &job, &frameworks);
     let mut diagnostics = checks::run(&stack);
-    recommend::fill_in_sets(&stack, &mut diagnostics.findings);
-    recommend::fill_in_builds(&stack, &mut diagnostics.findings);
+    advise::fill_in_sets(&stack, &mut diagnostics.findings);
+    advise::fill_in_builds(&stack, &mut diagnostics.findings);
     fill_in_reinstalls(&stack, &mut diagnostics.findings);
     command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
-    frameworks.retain(|framework| framework.location.is_none());
+    frameworks.retain(|framework| framework.is_planned());
     let planned_packages = job.planned.into_iter().map(|placed| placed.software).collect();
     let mut report = Report { planned_packages, ..policy.report(diagnostics, machine, frameworks) };
     report.basis.extend(age.map(|remark| format!(" {remark}")));

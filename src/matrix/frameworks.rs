@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::Unverified;
 use super::profiles::{Packaging, profile};
 use crate::snapshot::FrameworkId;
-use crate::util::units::{Capability, SpacedList, Target, Version, serde_as_text};
+use crate::util::units::{Capability, SpacedList, Target, Variant, Version, serde_as_text};
 
 /// One framework's releases and their builds.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ pub struct Release {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BuildKey {
     pub release: Version,
-    pub variant: String,
+    pub variant: Variant,
     pub platforms: Vec<String>,
 }
 
@@ -90,8 +90,11 @@ impl FrameworkTable {
     ) -> Vec<Published<'_>> {
         let mut all = Vec::new();
         for (first, release) in &self.release {
-            let start =
-                BuildKey { release: first.clone(), variant: String::new(), platforms: Vec::new() };
+            let start = BuildKey {
+                release: first.clone(),
+                variant: Variant::default(),
+                platforms: Vec::new(),
+            };
             let builds = self.build.range(start..).take_while(|(key, _)| key.release == *first);
             for version in release.versions.0.iter().filter(|version| wanted(version)) {
                 for (key, wheel) in builds.clone() {
@@ -148,7 +151,7 @@ impl FromStr for BuildKey {
                  cu126 linux-x86_64'"
             ));
         };
-        let (variant, platforms) = (variant.to_owned(), platforms(list)?);
+        let (variant, platforms) = (Variant::new(variant), platforms(list)?);
         Ok(Self { release: release.parse()?, variant, platforms })
     }
 }

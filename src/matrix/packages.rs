@@ -15,7 +15,7 @@ pub struct PackageTable {
     pub sources: Vec<String>,
     /// The packages that PyTorch's index has for each of its CUDA versions.
     pub on_pytorch_index: Vec<String>,
-    pub package: BTreeMap<String, Habits>,
+    pub package: BTreeMap<String, RuntimeNeeds>,
     /// By the library that opens them.
     pub plugins: BTreeMap<String, Plugins>,
 }
@@ -23,7 +23,7 @@ pub struct PackageTable {
 /// What one package does while it runs.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Habits {
+pub struct RuntimeNeeds {
     /// NVIDIA's libraries that it opens by name. Its files say which version.
     pub opens: Vec<String>,
     pub file_for_each_cuda: Option<FileForEachCuda>,

@@ -144,7 +144,7 @@ fn choices(framework: &Framework) -> Vec<String> {
         format!("{} ({}, {})", file.path, or_unknown(file.version.as_ref()), file.origin)
     };
     let mut lines: Vec<String> =
-        framework.location.iter().map(|folder| format!("in {folder}")).collect();
+        framework.folder().iter().map(|folder| format!("in {folder}")).collect();
     for library in &framework.libraries {
         lines.push(format!(
             "{}: {}",

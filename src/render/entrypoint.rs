@@ -79,7 +79,7 @@ fn packages(report: &Report) -> String {
     let was_read = |one: &&Framework| one.build.known().is_some() || one.build.is_absent();
     let frameworks = installed.chain(&report.planned).filter(was_read);
     for framework in frameworks.filter(|one| was_checked(one.id.into())) {
-        let planned = if framework.location.is_none() { " (planned)" } else { "" };
+        let planned = if framework.is_planned() { " (planned)" } else { "" };
         names.push(format!("{} {}{planned}", framework.id, framework.version));
     }
     let compiled = report.machine.packages.items().iter().filter(|one| !one.files.is_empty());

@@ -1,5 +1,5 @@
 use super::{BOLD, COMMAND, DIM, FAIL, PLAIN, Page};
-use crate::judge::recommend::Recommendation;
+use crate::judge::advise::Recommendation;
 
 pub fn page(recommendations: &[Recommendation]) -> Page {
     let mut page = Page::default();

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{Fact, Failure, Origin, Outcome, Ptxas};
-use crate::util::units::{Capability, Target, Version};
+use crate::util::units::{Capability, Target, Variant, Version};
 
 /// A framework that can be checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -60,7 +60,9 @@ pub struct Framework {
     /// As the framework spells it: `2.3.1+cu121`.
     pub version: String,
     /// Its package's folder; none for one that is only planned.
-    pub location: Option<String>,
+    #[serde(default)]
+    #[cfg_attr(test, schemars(with = "Option<String>"))]
+    pub location: Location,
     /// Absent for a build without CUDA.
     pub build: Fact<Build>,
     #[serde(default)]
@@ -79,6 +81,15 @@ pub struct Framework {
     /// Whether the user asked for it, rather than merely having it.
     #[serde(skip)]
     pub named: bool,
+}
+
+/// Whether a framework is there already. In JSON it is the folder, or null.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Location {
+    Installed(String),
+    #[default]
+    Planned,
 }
 
 /// Where a planned framework stands in the compatibility tables.
@@ -179,7 +190,7 @@ impl Framework {
             id,
             distribution,
             version,
-            location: None,
+            location: Location::Planned,
             build: Fact::Skipped,
             libraries: Vec::new(),
             ptxas: Vec::new(),
@@ -189,6 +200,25 @@ impl Framework {
             listing: Listing::Installed,
             named: false,
         }
+    }
+
+    pub fn folder(&self) -> Option<&str> {
+        match &self.location {
+            Location::Installed(folder) => Some(folder),
+            Location::Planned => None,
+        }
+    }
+
+    pub fn variant(&self) -> Option<Variant> {
+        Variant::of_version(&self.version)
+    }
+
+    pub fn is_planned(&self) -> bool {
+        self.location == Location::Planned
+    }
+
+    pub fn is_installed(&self) -> bool {
+        !self.is_planned()
     }
 
     /// Its release numbers: a nightly counts as the release that it leads to.

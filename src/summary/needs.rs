@@ -2,9 +2,9 @@
 
 use super::report::{HostFinding, HostReport};
 use crate::facts::saved;
+use crate::install::PackageSpecs;
 use crate::judge::{self, job::Job};
 use crate::matrix::Matrix;
-use crate::packages::PackageSpecs;
 use crate::report::{Policy, ReportedFinding, Severity, Verdict, codes};
 use crate::snapshot::Snapshot;
 

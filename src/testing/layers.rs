@@ -4,8 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A module imports only those before it.
-const ORDER: &str = "util snapshot matrix report packages probe facts judge/job judge/stack judge/age \
-                     judge/fixes judge/checks judge/recommend judge command logs summary render cli testing";
+const ORDER: &str = "util snapshot matrix report requirements install probe facts judge/job judge/stack judge/age \
+                     judge/fixes judge/checks judge/advise judge command logs summary render cli testing";
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

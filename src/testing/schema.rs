@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::judge::recommend::Recommendation;
+use crate::judge::advise::Recommendation;
 use crate::logs::Explanation;
 use crate::report::Report;
 use crate::summary::Summary;

@@ -7,8 +7,8 @@ mod toolkit;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::install;
 use crate::matrix::Matrix;
-use crate::packages;
 use crate::snapshot::{Fact, FactKey, Gpu, Os, Outcome, Snapshot};
 use crate::util::input::BadInput;
 use crate::util::units::{Capability, Size, Version};
@@ -103,7 +103,7 @@ impl Assumed {
         machine.assumed.extend(&self.keys);
         let mut frameworks = std::mem::take(&mut machine.frameworks);
         for framework in &mut frameworks {
-            packages::use_system_of(framework, machine, matrix, |key| machine.assumes(key));
+            install::use_system_of(framework, machine, matrix, |key| machine.assumes(key));
             if self.replaces_driver_probe() {
                 framework.deep = Outcome::Skipped;
             }

@@ -10,9 +10,10 @@ mod tools;
 use std::collections::BTreeSet;
 
 use super::assume::{Assumed, Assumption};
+use crate::install::TORCH;
 use crate::matrix::Matrix;
-use crate::packages::{Spec, TORCH};
 use crate::report::TextFacts;
+use crate::requirements::Spec;
 use crate::snapshot::{Fact, FactKey, Gpu, Os, Snapshot};
 use crate::util::units::Version;
 use statements::{Key, Statements};

@@ -2,9 +2,10 @@
 
 use super::Pasted;
 use super::statements::{Key, Statements, agreed, regex};
+use crate::install::TORCH;
 use crate::matrix::Matrix;
 use crate::matrix::libraries::is_on_top;
-use crate::packages::{TORCH, is_relevant, leading_name};
+use crate::requirements::{is_relevant, leading_name};
 use crate::snapshot::FactKey;
 
 /// Whether it is one that we can check.

@@ -22,7 +22,7 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     };
     let release = nvcc.host_compiler.as_ref().and_then(|compiler| compiler.release.known());
     let need = if release.is_some() { JobNeed::OnlyIf(Condition::Compiles) } else { JobNeed::No };
-    let problem = host::problem(stack, nvcc).map(|finding| {
+    let problem = host::unsupported(stack, nvcc).map(|finding| {
         finding
             .needed(need)
             .needed(stack.need_of_toolkit())
@@ -45,7 +45,8 @@ pub fn problems_for(
 ) -> Vec<Finding> {
     let findings = match stack.nvcc() {
         Fact::Known(nvcc) => {
-            let compiler = host::problem(stack, &nvcc).map(|one| one.about_shared_file(&nvcc.path));
+            let compiler =
+                host::unsupported(stack, &nvcc).map(|one| one.about_shared_file(&nvcc.path));
             let findings = [
                 oldest_nvcc.and_then(|oldest| release::older_than(stack, &nvcc, who, oldest)),
                 release::against_gpus(stack, &nvcc, oldest_nvcc),
@@ -72,7 +73,7 @@ pub fn problems_to_install(stack: &Stack, who: &str, oldest: Option<&Version>) -
             let if_compiled = [
                 release::against_gpus(stack, &nvcc, oldest),
                 release::against_framework(stack, &nvcc),
-                host::problem(stack, &nvcc).map(|one| one.about_shared_file(&nvcc.path)),
+                host::unsupported(stack, &nvcc).map(|one| one.about_shared_file(&nvcc.path)),
             ];
             let too_old = oldest.and_then(|oldest| release::older_than(stack, &nvcc, who, oldest));
             let rest = if_compiled
@@ -92,7 +93,7 @@ fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
     let (status, summary, findings) = match stack.nvcc() {
         Fact::Known(nvcc) => {
             let (status, result) = trial::result(stack, &nvcc);
-            (status, format!("{}, {result}", tools(&nvcc)), problems(stack, &nvcc))
+            (status, format!("{}, {result}", tools(&nvcc)), obstacles(stack, &nvcc))
         }
         Fact::Absent => (Status::Skip, "nvcc is not found".to_owned(), vec![missing(stack, None)]),
         Fact::Failed(failure) => {
@@ -110,12 +111,12 @@ fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
 }
 
 /// Another nvcc has other limits, so its own problems come before those of the host compiler.
-fn problems(stack: &Stack, nvcc: &Nvcc) -> Vec<Finding> {
+fn obstacles(stack: &Stack, nvcc: &Nvcc) -> Vec<Finding> {
     let findings = [
         release::against_gpus(stack, nvcc, None),
         release::against_framework(stack, nvcc),
         release::against_driver(stack, nvcc),
-        host::problem(stack, nvcc).or_else(|| trial::failed(stack, nvcc)),
+        host::unsupported(stack, nvcc).or_else(|| trial::failed(stack, nvcc)),
         trial::unfinished(stack, nvcc),
     ];
     in_order(findings.into_iter().flatten())

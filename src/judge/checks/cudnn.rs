@@ -27,8 +27,9 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     match &cudnn.version {
         Fact::Known(version) => {
             diagnostics.row(CheckId::Cudnn, Status::Pass, format!("{version}, {}", cudnn.origin));
-            diagnostics
-                .extend(problems(stack, cudnn, version).into_iter().map(|one| one.needed(need)));
+            diagnostics.extend(
+                faults_of_copy(stack, cudnn, version).into_iter().map(|one| one.needed(need)),
+            );
             diagnostics.extend(newer_than_table(stack, version));
         }
         Fact::Failed(failure) => {
@@ -62,7 +63,7 @@ fn rows_of_frameworks(stack: &Stack) -> Vec<(Status, String)> {
     rows
 }
 
-fn problems(stack: &Stack, cudnn: &Cudnn, version: &Version) -> Vec<Finding> {
+fn faults_of_copy(stack: &Stack, cudnn: &Cudnn, version: &Version) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(finding) = dropped_gpu(stack, version, Severity::Warn) {
         let older = fix::install(stack, Some(cudnn), |other| other.major() <= version.major());

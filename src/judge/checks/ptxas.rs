@@ -57,7 +57,7 @@ fn system_problems(stack: &Stack, ptxas: &Ptxas, earlier: &[Finding]) -> Vec<Fin
         }
         finding.or_advise(&without_wheel(stack)).needed(stack.need_of_toolkit())
     };
-    problems(stack, ptxas, Severity::Fail, Severity::Fail).into_iter().map(complete).collect()
+    unusable(stack, ptxas, Severity::Fail, Severity::Fail).into_iter().map(complete).collect()
 }
 
 fn is_too_new_toolkit(finding: &Finding) -> bool {
@@ -124,7 +124,7 @@ fn breakage(ptxas: &Ptxas) -> Option<&Failure> {
 }
 
 /// `unsupported` is the severity when it refuses a GPU, which some callers survive.
-pub fn problems(
+pub fn unusable(
     stack: &Stack,
     ptxas: &Ptxas,
     unsupported: Severity,

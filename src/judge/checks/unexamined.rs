@@ -169,7 +169,7 @@ fn frameworks(stack: &Stack) -> Vec<Finding> {
 fn nothing_for_deep(stack: &Stack) -> Option<Finding> {
     let machine = stack.machine;
     let has_looked = machine.python.known().is_some() || machine.python.is_absent();
-    let has_installed = stack.frameworks.iter().any(|framework| framework.location.is_some())
+    let has_installed = stack.frameworks.iter().any(|framework| framework.is_installed())
         || stack.packages().any(|package| package.deep != Outcome::Skipped)
         || machine.link_tests.is_some();
     if !stack.job.deep || machine.is_described() || !has_looked || has_installed {

@@ -80,7 +80,7 @@ impl Change<'_> {
 pub fn follow(stack: &Stack, framework: &Framework, packages: &[&Software]) -> Option<Fix> {
     let (id, release) = (framework.id, framework.release()?);
     // pip knows the version of the metadata, which for PyPI's PyTorch has no tag.
-    let python = stack.machine.python.known().filter(|_| framework.location.is_some());
+    let python = stack.machine.python.known().filter(|_| framework.is_installed());
     let installed = python.and_then(|python| python.package(&framework.distribution));
     let mut version = installed.map_or(&framework.version, |package| &package.version).clone();
     let is_default = |build: &Published| {
@@ -160,7 +160,7 @@ pub fn rebuild_for(package: &Software, gpus: &[Capability]) -> Option<Fix> {
 }
 
 pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
-    let arguments = stack.habits(package)?.cmake_args.as_ref()?;
+    let arguments = stack.runtime_needs(package)?.cmake_args.as_ref()?;
     let options = ["--force-reinstall", "--no-deps", "--no-cache-dir"].map(String::from);
     let install = Step::pip_install(options.into_iter().chain([same_release(package)]));
     let text = "Compile it with CUDA. That needs nvcc, which cuda-preflight --build tests.";
@@ -169,7 +169,7 @@ pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
 
 /// The same before it is installed.
 pub fn plan_with_cuda(stack: &Stack, package: &Software) -> Fix {
-    let Some(arguments) = stack.habits(package).and_then(|habits| habits.cmake_args.as_ref())
+    let Some(arguments) = stack.runtime_needs(package).and_then(|needs| needs.cmake_args.as_ref())
     else {
         return Fix::another_set();
     };

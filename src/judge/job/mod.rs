@@ -4,8 +4,8 @@ mod command;
 mod requirement;
 mod serving;
 
+use crate::install::{PackageSpecs, PlannedPackage, Planner};
 use crate::matrix::Matrix;
-use crate::packages::{PackageSpecs, Placed, Planner};
 use crate::report::CheckId;
 use crate::snapshot::{Framework, FrameworkId, GpuRequest, Snapshot};
 use crate::util::units::Size;
@@ -22,7 +22,7 @@ pub struct Job {
     /// What `--for` and `-r` ask for.
     pub packages: PackageSpecs,
     /// The packages that this would install, apart from the frameworks.
-    pub planned: Vec<Placed>,
+    pub planned: Vec<PlannedPackage>,
     /// The frameworks that `--for` names, and which must therefore use the GPU.
     pub gpu_frameworks: Vec<FrameworkId>,
     /// The command of `run`.

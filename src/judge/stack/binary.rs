@@ -30,7 +30,7 @@ impl<'a> Binary<'a> {
         Self {
             label: framework.label(),
             release: framework.release(),
-            is_installed: framework.location.is_some(),
+            is_installed: framework.is_installed(),
             needed_only_for: stack.is_companion(framework).then_some("torch.compile"),
             build,
             kernels: profile.kernels,

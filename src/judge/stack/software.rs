@@ -1,9 +1,10 @@
 //! Which installed packages the job keeps, and which of them it is sure to use.
 
 use super::Stack;
-use crate::matrix::packages::Habits;
-use crate::packages::{Spec, is_met_by};
+use crate::install::is_met_by;
+use crate::matrix::packages::RuntimeNeeds;
 use crate::report::JobNeed;
+use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId, Software};
 
 impl<'a> Stack<'a> {
@@ -26,8 +27,8 @@ impl<'a> Stack<'a> {
         let job = self.job;
         let is_run = job.command.as_ref().is_some_and(|command| command.runs(package));
         let runs_on_it = |spec: &Spec| {
-            let habits = self.matrix.packages().package.get(&spec.name);
-            habits.is_some_and(|habits| habits.runs_on.contains(&package.name))
+            let needs = self.matrix.packages().package.get(&spec.name);
+            needs.is_some_and(|needs| needs.runs_on.contains(&package.name))
         };
         self.specs_of(package).next().is_some()
             || job.packages.others().any(runs_on_it)
@@ -38,7 +39,7 @@ impl<'a> Stack<'a> {
         self.job.packages.others().filter(|spec| spec.name == package.name)
     }
 
-    pub fn habits(&self, package: &Software) -> Option<&'a Habits> {
+    pub fn runtime_needs(&self, package: &Software) -> Option<&'a RuntimeNeeds> {
         self.matrix.packages().package.get(&package.name)
     }
 

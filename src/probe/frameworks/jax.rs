@@ -159,7 +159,7 @@ fn data_folder(
     {
         return Some((root, Origin::Variable));
     }
-    let package = files::path(framework.location.as_ref()?);
+    let package = files::path(framework.folder()?);
     let start_up = files::read_text(package.join("_src/lib/__init__.py")).unwrap_or_default();
     let mut wheels = ["cu13", "cuda_nvcc"].into_iter().filter(|wheel| start_up.contains(wheel));
     if let Some(root) = wheels.find_map(|wheel| context.in_site(format!("nvidia/{wheel}"))) {

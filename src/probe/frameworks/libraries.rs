@@ -63,7 +63,7 @@ impl ProbeContext {
                 || request.found.is_empty()
         };
         let requests = map.requests.iter().filter(is_relevant);
-        let user = User { cuda: framework.cuda(), folder: framework.location.as_deref() };
+        let user = User { cuda: framework.cuda(), folder: framework.folder() };
         framework.libraries = requests.map(|request| self.library_use(request, user)).collect();
     }
 

@@ -25,7 +25,9 @@ use super::loader::Loader;
 use super::ptxas::PtxasRunner;
 use super::session::{Session, Task};
 use crate::matrix::Matrix;
-use crate::snapshot::{Build, Fact, Failure, Framework, FrameworkId, Package, Python, Toolkit};
+use crate::snapshot::{
+    Build, Fact, Failure, Framework, FrameworkId, Location, Package, Python, Toolkit,
+};
 use crate::util::units::Version;
 
 /// All that a framework's reader may consult.
@@ -59,7 +61,7 @@ fn start(context: &ProbeContext, id: FrameworkId) -> Option<(Framework, Reading)
         Some(package) => Framework::new(id, package.name.clone(), package.version.clone()),
         None => Framework::new(id, id.to_string(), "of unknown version".to_owned()),
     };
-    unread.location = Some(files::text(&folder));
+    unread.location = Location::Installed(files::text(&folder));
     let (its_context, mut framework) = (context.clone(), unread.clone());
     let task = context.session.spawn(&id.to_string(), move |_| {
         read(&its_context, &folder, &mut framework).map(|()| framework)

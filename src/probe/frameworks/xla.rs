@@ -80,7 +80,7 @@ impl ProbeContext {
         if has(Behaviour::SearchesOptCuda) {
             roots.push(("/opt/cuda".into(), Origin::DefaultFolder));
         }
-        let Some(package) = framework.location.as_deref().map(files::path) else { return roots };
+        let Some(package) = framework.folder().map(files::path) else { return roots };
         if has(Behaviour::SearchesWheels) {
             roots.push((package.with_file_name(compiler_wheel_folder(framework)), Origin::Wheel));
         }

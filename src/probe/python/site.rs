@@ -5,8 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use crate::packages::is_relevant;
 use crate::probe::{files, path_text};
+use crate::requirements::is_relevant;
 use crate::snapshot::{Failure, Package};
 
 /// What was found along the import path.

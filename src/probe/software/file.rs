@@ -6,7 +6,7 @@ use super::symbols::{self, Interface, Providers};
 use super::{is_nvidias, is_of_driver};
 use crate::matrix::Matrix;
 use crate::matrix::libraries::{self, Library};
-use crate::matrix::packages::Habits;
+use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{Binary, Import, Kernels, Links};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
@@ -66,14 +66,14 @@ pub fn with_kernels(
 }
 
 /// The names of the libraries that the table says that it opens while it runs.
-pub fn opened_by_name(binary: &Binary, habits: &Habits) -> Vec<String> {
+pub fn opened_by_name(binary: &Binary, needs: &RuntimeNeeds) -> Vec<String> {
     let opened = |library: Library| {
         binary.find_constant_text(|text| {
             libraries::version_in_name(text)
                 .is_some_and(|version| library.file_name(Os::NATIVE, &version) == text)
         })
     };
-    habits.opens.iter().filter_map(|name| Library::named(name)).filter_map(opened).collect()
+    needs.opens.iter().filter_map(|name| Library::named(name)).filter_map(opened).collect()
 }
 
 /// 12 for `libcudart.so.12`, and for a wheel's own `libcudart.7ec1eba6.so.12`.

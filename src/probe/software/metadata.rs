@@ -3,8 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use crate::packages::{Spec, leading_name};
 use crate::probe::files;
+use crate::requirements::{Spec, leading_name};
 use crate::snapshot::{FrameworkId, Pin, Snapshot, Source};
 use crate::util::text;
 use crate::util::units::Version;

@@ -10,10 +10,11 @@ use super::distribution::Distribution;
 use super::metadata::{self, Metadata};
 use super::variants::{self, State};
 use crate::matrix::libraries::is_on_top;
-use crate::matrix::packages::Habits;
+use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Software};
+use crate::util::units::Variant;
 use crate::util::units::Version;
 use process::Process;
 
@@ -35,10 +36,10 @@ pub fn read_all(
     let mut found = Vec::from_iter(process.framework_built_for_numpy_1());
     let (mut required, mut is_numpy_2_required) = (Vec::new(), false);
     for distribution in &listed {
-        let habits = context.matrix.packages().package.get(&distribution.package.name);
+        let needs = context.matrix.packages().package.get(&distribution.package.name);
         let is_named = named.contains(&distribution.package.name);
         let candidates = candidates::of(context, distribution, is_named);
-        let is_wanted = !candidates.is_empty() || habits.is_some() || is_named;
+        let is_wanted = !candidates.is_empty() || needs.is_some() || is_named;
         if !is_wanted && frameworks.is_empty() {
             continue;
         }
@@ -48,8 +49,8 @@ pub fn read_all(
         let mut pins = metadata.pins(&process.machine);
         pins.retain(|pin| is_wanted || is_tight(pin, frameworks));
         if is_wanted || !pins.is_empty() {
-            let habits = habits.cloned().unwrap_or_default();
-            let software = read(&mut process, distribution, &metadata, &habits, candidates);
+            let needs = needs.cloned().unwrap_or_default();
+            let software = read(&mut process, distribution, &metadata, &needs, candidates);
             let is_on_index = context.matrix.packages().on_pytorch_index.contains(&software.name);
             let folder = &files::path(&distribution.package.metadata);
             let source = metadata::source(folder, is_on_index, !pins.is_empty());
@@ -94,20 +95,20 @@ fn read(
     process: &mut Process,
     distribution: &Distribution,
     metadata: &Metadata,
-    habits: &Habits,
+    needs: &RuntimeNeeds,
     mut candidates: Vec<PathBuf>,
 ) -> Software {
     let package = distribution.package;
     let version = Some(package.version.clone()).filter(|version| !version.is_empty());
     let version = version.or(metadata.version.clone()).unwrap_or_default();
-    let mut files = Vec::from_iter(choose_by_cuda(process, habits, &version, &mut candidates));
+    let mut files = Vec::from_iter(choose_by_cuda(process, needs, &version, &mut candidates));
     let largest = candidates.iter().max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
     let mut main = None;
     for group in variants::group(candidates.clone(), |path| files::text(path)) {
         if group.len() == 1 && group.first() == largest {
             main = largest.map(files::text);
         }
-        let read = group.iter().map(|path| process.load(path, distribution, metadata, habits));
+        let read = group.iter().map(|path| process.load(path, distribution, metadata, needs));
         files.extend(variants::best(read.collect()));
     }
     drop_optional_parts(&mut files, main.as_deref());
@@ -119,7 +120,7 @@ fn read(
         name: package.name.clone(),
         is_cpu_build: is_built
             && !has_gpu_code
-            && (habits.has_kernels || version.ends_with("+cpu")),
+            && (needs.has_kernels || Variant::of_version(&version).is_some_and(|own| own.is_cpu())),
         version,
         location: package.metadata.clone(),
         modules: distribution.modules.clone(),
@@ -132,11 +133,11 @@ fn read(
 /// Keeps only the file that the package picks for PyTorch's CUDA, or says that there is none.
 fn choose_by_cuda(
     process: &Process,
-    habits: &Habits,
+    needs: &RuntimeNeeds,
     version: &str,
     candidates: &mut Vec<PathBuf>,
 ) -> Option<NativeFile> {
-    let rule = habits.file_for_each_cuda.as_ref()?;
+    let rule = needs.file_for_each_cuda.as_ref()?;
     let torch = process.frameworks.iter().find(|framework| framework.id == FrameworkId::Torch);
     let all = variants::by_cuda(candidates, &rule.start);
     let first = all.values().next()?;

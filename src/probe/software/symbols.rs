@@ -135,7 +135,7 @@ pub fn is_driver_function(import: &Import) -> bool {
 
 /// The libraries in a framework's own folder. Conda keeps PyTorch's with all the others.
 pub fn own_libraries(framework: &Framework, conda: &[PathBuf]) -> Vec<(FrameworkId, PathBuf)> {
-    let Some(folder) = framework.location.as_ref().map(files::path) else { return Vec::new() };
+    let Some(folder) = framework.folder().map(files::path) else { return Vec::new() };
     let folder = match framework.id {
         FrameworkId::Torch => folder.join("lib"),
         FrameworkId::Tensorflow => folder,

@@ -7,7 +7,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 
 use super::texts::check;
-use crate::packages::PackageSpecs;
+use crate::install::PackageSpecs;
 use crate::summary::chunks;
 
 fn run_seeds(name: &str, target: fn(&[u8]) -> usize, seeds: &[impl AsRef<[u8]>]) -> Vec<usize> {

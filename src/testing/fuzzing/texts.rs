@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::facts::assume::Assumed;
+use crate::install::{PackageSpecs, Request};
 use crate::judge::job::Job;
 use crate::logs::Reader;
 use crate::matrix::Matrix;
-use crate::packages::{PackageSpecs, Request};
 use crate::probe::worker::protocol::{self, Event};
 use crate::render::{self, Page, report::Detail};
 use crate::report::{Policy, Report, Verdict};

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::hostile_text;
+use crate::install::PackageSpecs;
+use crate::judge::advise::recommend;
 use crate::judge::job::Job;
-use crate::judge::recommend::recommend;
 use crate::judge::stack::Stack;
-use crate::packages::PackageSpecs;
 use crate::render;
 use crate::report::{Report, Severity, Verdict};
 use crate::snapshot::{FrameworkId, Snapshot};

@@ -35,10 +35,12 @@ mod capability;
 mod size;
 mod spaced_list;
 mod target;
+mod variant;
 mod version;
 
 pub use capability::Capability;
 pub use size::Size;
 pub use spaced_list::SpacedList;
 pub use target::{Suffix, Target};
+pub use variant::Variant;
 pub use version::Version;

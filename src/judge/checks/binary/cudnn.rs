@@ -33,7 +33,7 @@ impl<'a> Loaded<'a> {
     }
 }
 
-pub fn problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
+pub fn unsuitable(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     let Some(cudnn) = binary.use_of(Library::Cudnn).and_then(Loaded::of) else { return Vec::new() };
     let findings = [wrong_version(stack, binary, &cudnn), too_new_for_gpu(stack, binary, &cudnn)];
     in_order(findings.into_iter().flatten())

@@ -10,7 +10,7 @@ use crate::snapshot::Build;
 use crate::util::text;
 use crate::util::units::{Capability, Suffix, Target};
 
-pub fn problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
+pub fn missing_for_gpus(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     let without_kernels = match binary.kernels {
         Kernels::Generated { oldest_gpu } => {
             return Vec::from_iter(too_old_to_generate_for(stack, binary, oldest_gpu));

@@ -11,7 +11,7 @@ use crate::report::{Finding, Fix, Kind, Severity, Step, codes};
 use crate::snapshot::{LibraryUse, Origin, Os, folder_of};
 use crate::util::text;
 
-pub fn problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
+pub fn libraries(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut missing = Vec::new();
     for library in needed(binary) {

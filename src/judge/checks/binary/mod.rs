@@ -10,7 +10,7 @@ use crate::judge::stack::{Binary, Stack};
 use crate::matrix::profiles::Kernels;
 use crate::report::{Finding, Severity};
 use crate::snapshot::{LibraryUse, Need};
-pub use kernels::{problems as kernel_problems, supported_gpus};
+pub use kernels::{missing_for_gpus as kernel_problems, supported_gpus};
 
 /// A binary's problems.
 pub struct Problems {
@@ -29,17 +29,17 @@ impl Problems {
 }
 
 pub fn problems(stack: &Stack, binary: &Binary) -> Problems {
-    let mut of_build = kernels::problems(stack, binary);
+    let mut of_build = kernels::missing_for_gpus(stack, binary);
     of_build.extend(driver_too_old(stack, binary, &of_build));
     let mut problems = Problems { of_build, of_libraries: faulty::not_loading(stack, binary) };
     // Libraries for a build that should go are wasted: the next build needs other ones.
     let should_go = problems.of_build.iter().any(|finding| affects_job(stack, finding));
     let upgrade = should_go.then(|| binary.another_build.clone());
     let upgrade_first = |finding: Finding| finding.fixes_first(upgrade.clone());
-    problems.of_libraries.extend(missing::problems(stack, binary).into_iter().map(upgrade_first));
+    problems.of_libraries.extend(missing::libraries(stack, binary).into_iter().map(upgrade_first));
 
     let blocking = problems.blocking(binary);
-    let of_cudnn = cudnn::problems(stack, binary).into_iter().map(upgrade_first);
+    let of_cudnn = cudnn::unsuitable(stack, binary).into_iter().map(upgrade_first);
     let later = faulty::for_another_cuda(stack, binary).into_iter().chain(of_cudnn);
     problems.of_libraries.extend(later.map(|finding| finding.hidden_by(&blocking)));
     problems
@@ -52,7 +52,7 @@ fn affects_job(stack: &Stack, finding: &Finding) -> bool {
 }
 
 pub fn library_problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
-    [faulty::not_loading(stack, binary), missing::problems(stack, binary)].concat()
+    [faulty::not_loading(stack, binary), missing::libraries(stack, binary)].concat()
 }
 
 fn driver_too_old(stack: &Stack, binary: &Binary, of_kernels: &[Finding]) -> Option<Finding> {

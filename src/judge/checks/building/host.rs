@@ -10,7 +10,7 @@ use crate::snapshot::{
     CompilerFamily, CompilerRelease, Fact, Failure, HostCompiler, Nvcc, Os, Outcome,
 };
 
-pub fn problem(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
+pub fn unsupported(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     if nvcc.compilations.iter().any(|compilation| compilation.outcome == Outcome::Ok) {
         return None;
     }

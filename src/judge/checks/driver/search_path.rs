@@ -20,10 +20,10 @@ pub fn off_path(stack: &Stack) -> Option<Finding> {
 /// NixOS builds the folder into its own packages, and so leaves it off the path.
 pub fn only_for_own_packages(stack: &Stack) -> Option<Finding> {
     let folder = stack.machine.driver.added_folder.as_ref()?;
-    let is_from_nix = |location: &String| location.starts_with("/nix/store/");
+    let is_from_nix = |location: &str| location.starts_with("/nix/store/");
     let mut frameworks = stack.frameworks.iter();
     let all_find_it = !stack.frameworks.is_empty()
-        && frameworks.all(|framework| framework.location.as_ref().is_some_and(is_from_nix));
+        && frameworks.all(|framework| framework.folder().is_some_and(is_from_nix));
     let severity = if all_find_it { Severity::Note } else { Severity::Warn };
     let finding = not_found(stack, severity, "Packages from pip will not find the driver.", folder);
     Some(finding.detail("Packages from Nix find it by themselves."))

@@ -10,7 +10,7 @@ use crate::report::{Finding, Fix, PackageManager, Severity, Step, codes, in_orde
 use crate::snapshot::Framework;
 use crate::util::units::Version;
 
-pub fn problems(stack: &Stack, framework: &Framework) -> Vec<Finding> {
+pub fn unsuitable(stack: &Stack, framework: &Framework) -> Vec<Finding> {
     let mut findings = Vec::new();
     match profile(framework.id).compiler {
         Compiler::None => {}

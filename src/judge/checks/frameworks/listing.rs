@@ -7,7 +7,7 @@ use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Fact, Framework, Listing};
 use crate::util::units::Version;
 
-pub fn problem(stack: &Stack, framework: &Framework) -> Option<Finding> {
+pub fn not_published(stack: &Stack, framework: &Framework) -> Option<Finding> {
     let finding = match &framework.listing {
         Listing::Installed | Listing::Listed => return None,
         Listing::Unlisted => return Some(unlisted(stack, framework)),
@@ -49,7 +49,7 @@ fn contradictory(framework: &Framework) -> Finding {
 
 fn not_for_platform(stack: &Stack, framework: &Framework) -> Finding {
     let platform = stack.machine.host.platform();
-    if framework.version.contains('+') {
+    if framework.variant().is_some() {
         return codes::NO_MATCHING_WHEEL
             .fail(format!("{} is not available for {platform}.", framework.label()))
             .detail("This build is published only for other systems.");

@@ -13,7 +13,7 @@ const JAX_FRACTION: &str = "XLA_CLIENT_MEM_FRACTION";
 const JAX_OLD_FRACTION: &str = "XLA_PYTHON_CLIENT_MEM_FRACTION";
 const TO_SHARE: &str = "To share the GPU with other programs, let it take memory only when needed.";
 
-pub fn problem(stack: &Stack, framework: &Framework) -> Option<Finding> {
+pub fn reserves_too_much(stack: &Stack, framework: &Framework) -> Option<Finding> {
     // The fullest GPU of the job speaks for all.
     let gpu = stack.gpus.iter().filter(|gpu| gpu.used).min_by_key(|gpu| gpu.facts.free_bytes)?;
     let name = profile(framework.id).name;

@@ -71,7 +71,8 @@ fn findings(stack: &Stack, framework: &Framework) -> Vec<Finding> {
     if framework.build.known().is_some() {
         // It reserves nothing until it works.
         let failures = findings.iter().filter(|finding| finding.is_failure());
-        findings.extend(memory::problem(stack, framework).map(|one| one.hidden_by(failures)));
+        findings
+            .extend(memory::reserves_too_much(stack, framework).map(|one| one.hidden_by(failures)));
     }
     deep::weigh(stack, framework, findings)
 }
@@ -94,7 +95,7 @@ pub fn build_findings(stack: &Stack, framework: &Framework) -> Vec<Finding> {
         ],
         Fact::Skipped => Vec::new(),
     };
-    findings.extend(listing::problem(stack, framework));
+    findings.extend(listing::not_published(stack, framework));
     findings
 }
 
@@ -103,9 +104,9 @@ fn cuda_build_findings(stack: &Stack, framework: &Framework, build: &Build) -> V
     let problems = binary::problems(stack, &binary);
     let blocking = problems.blocking(&binary);
     let mut later = Vec::from_iter(told_to_use_cpu(stack, framework));
-    later.extend(wheels::problems(stack, framework));
-    later.extend(ptxas::problems(stack, framework));
-    later.extend(compilers::problems(stack, framework));
+    later.extend(wheels::conflicts(stack, framework));
+    later.extend(ptxas::unsuitable(stack, framework));
+    later.extend(compilers::unsuitable(stack, framework));
 
     let mut findings = problems.of_build;
     findings.extend(problems.of_libraries);
@@ -114,12 +115,12 @@ fn cuda_build_findings(stack: &Stack, framework: &Framework, build: &Build) -> V
 }
 
 fn cpu_only(framework: &Framework) -> Finding {
-    let is_tagged = |tag: &str| framework.version.contains(tag);
-    let state = match profile(framework.id).packaging {
-        _ if is_tagged("+rocm") => "is built for AMD's GPUs",
-        _ if is_tagged("+xpu") => "is built for Intel's GPUs",
-        Packaging::Plugin => "is installed without its CUDA plugin",
-        Packaging::LocalTag | Packaging::NameOrExtra | Packaging::OneBuild => "is a CPU-only build",
+    let state = match framework.variant().and_then(|variant| variant.other_maker()) {
+        Some(maker) => format!("is built for {maker}'s GPUs"),
+        None if profile(framework.id).packaging == Packaging::Plugin => {
+            "is installed without its CUDA plugin".to_owned()
+        }
+        None => "is a CPU-only build".to_owned(),
     };
     codes::CPU_ONLY_BUILD
         .fail(format!("{} {state}.", framework.label()))
@@ -129,7 +130,7 @@ fn cpu_only(framework: &Framework) -> Finding {
 }
 
 fn cpu_index(stack: &Stack, framework: &Framework) -> Option<&'static str> {
-    let is_planned_torch = framework.id == FrameworkId::Torch && framework.location.is_none();
+    let is_planned_torch = framework.id == FrameworkId::Torch && framework.is_planned();
     (is_planned_torch && stack.job.packages.has_cpu_index()).then_some(
         "It comes from PyTorch's cpu index. First remove that from your requirements, or from a \
          variable such as PIP_INDEX_URL.",
@@ -175,7 +176,7 @@ fn told_to_use_cpu(stack: &Stack, framework: &Framework) -> Option<Finding> {
 }
 
 fn summary(stack: &Stack, framework: &Framework) -> (Status, String) {
-    let planned = if framework.location.is_none() { " (planned)" } else { "" };
+    let planned = if framework.is_planned() { " (planned)" } else { "" };
     let version = format!("{}{planned}", framework.version);
     let build = match &framework.build {
         Fact::Known(build) => build,

@@ -10,7 +10,7 @@ use crate::report::symptoms::{PTXAS_CODE_MINUS_ONE, Slot};
 use crate::report::{Finding, Fix, Severity, codes};
 use crate::snapshot::{Framework, Os, Ptxas, PtxasSearch};
 
-pub fn problems(stack: &Stack, framework: &Framework) -> Vec<Finding> {
+pub fn unsuitable(stack: &Stack, framework: &Framework) -> Vec<Finding> {
     let mut findings = Vec::new();
     for search in framework.ptxas.iter().filter(|search| stack.is_in_use(search)) {
         let stack = &stack.only(stack.gpus_where(|gpu| search.serves(gpu)));
@@ -64,7 +64,7 @@ fn of_taken(
     taken: &Ptxas,
 ) -> Vec<Finding> {
     let (refused, broken) = (when_refused(stack, framework), when_broken(stack, framework));
-    let mut findings = ptxas::problems(stack, taken, refused, broken);
+    let mut findings = ptxas::unusable(stack, taken, refused, broken);
     findings.extend(distrusted(stack, framework, taken).map(|note| note.hidden_by(&findings)));
     let complete = |finding: Finding| {
         let mut finding = finding.detail(format!("{} uses this ptxas.", framework.label()));

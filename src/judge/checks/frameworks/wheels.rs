@@ -4,14 +4,14 @@ use crate::judge::fixes::libraries::keep_only;
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Packaging, profile};
-use crate::packages::Spec;
 use crate::report::symptoms::{PLUGIN_VERSION, Slot, UNDEFINED_IN_TORCH};
 use crate::report::{Finding, Fix, Step, codes};
+use crate::requirements::Spec;
 use crate::snapshot::{Framework, Os, Package};
 use crate::util::text;
 use crate::util::units::Version;
 
-pub fn problems(stack: &Stack, framework: &Framework) -> Vec<Finding> {
+pub fn conflicts(stack: &Stack, framework: &Framework) -> Vec<Finding> {
     [several_builds(stack, framework), plugin(stack, framework), rival_wheel(stack, framework)]
         .into_iter()
         .flatten()
@@ -34,7 +34,7 @@ fn rival_wheel(stack: &Stack, framework: &Framework) -> Option<Finding> {
     let is_rival = |spec: &&Spec| {
         Library::Nccl.is_in_wheel(&spec.name)
             && spec.name != own
-            && !(is_installed(&spec.name) && framework.location.is_some())
+            && !(is_installed(&spec.name) && framework.is_installed())
     };
     let rival = &stack.job.packages.all().find(is_rival)?.name;
     Some(
@@ -85,7 +85,7 @@ fn several_builds(stack: &Stack, framework: &Framework) -> Option<Finding> {
 }
 
 fn plugin(stack: &Stack, framework: &Framework) -> Option<Finding> {
-    if profile(framework.id).packaging != Packaging::Plugin || framework.location.is_none() {
+    if profile(framework.id).packaging != Packaging::Plugin || framework.is_planned() {
         return None;
     }
     let python = stack.machine.python.known()?;

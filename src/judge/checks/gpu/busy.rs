@@ -29,7 +29,7 @@ fn is_idle(gpu: &Gpu) -> bool {
     gpu.left_alone && gpu.processes.as_ref().is_some_and(Vec::is_empty)
 }
 
-pub fn problem(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
+pub fn in_use(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
     if !is_busy(gpu.facts) {
         return None;
     }

@@ -12,7 +12,7 @@ const FOR_DEBUGGING: [(&str, &str); 2] = [
     ("CUDA_FORCE_PTX_JIT", "Every kernel is then compiled again, and those without PTX fail."),
 ];
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn slowdowns(stack: &Stack) -> Vec<Finding> {
     let mut findings = Vec::new();
     for gpu in &stack.gpus {
         let own = [slowdown(stack, gpu), narrow_link(stack, gpu)].into_iter().flatten();

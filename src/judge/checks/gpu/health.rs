@@ -20,7 +20,7 @@ pub fn hit_ecc_error(gpu: &Gpu) -> bool {
     [&gpu.context, &gpu.jit].iter().any(|step| step.code() == Some(ECC_UNCORRECTABLE))
 }
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn faults(stack: &Stack) -> Vec<Finding> {
     let mut unwell: Vec<(&Gpu, Condition)> = Vec::new();
     // A GPU in MIG mode is listed again as its instances, which all repeat its counters.
     for gpu in stack.machine.gpus.items().iter().filter(|gpu| gpu.mig_instances.is_none()) {

@@ -21,10 +21,10 @@ use crate::util::text;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     write_rows(stack, diagnostics);
-    diagnostics.extend(stack.gpus.iter().filter_map(|gpu| busy::problem(stack, gpu)));
+    diagnostics.extend(stack.gpus.iter().filter_map(|gpu| busy::in_use(stack, gpu)));
     diagnostics.extend(not_in_table(stack));
-    diagnostics.extend(health::problems(stack));
-    diagnostics.extend(degraded::problems(stack));
+    diagnostics.extend(health::faults(stack));
+    diagnostics.extend(degraded::slowdowns(stack));
     if stack.gpus.is_empty() {
         // The driver check has the cause.
         return diagnostics.extend(too_few(stack).map(Finding::hidden_by_missing_gpus));

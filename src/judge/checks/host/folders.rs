@@ -8,7 +8,7 @@ use crate::report::{Finding, Fix, Step, codes};
 use crate::snapshot::{Folder, FolderFault, FolderUse, Os};
 use crate::util::text;
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn unusable(stack: &Stack) -> Vec<Finding> {
     let mut findings: Vec<Finding> = Vec::new();
     let mut temp: Option<(&Folder, Finding)> = None;
     for folder in &stack.machine.host.folders {

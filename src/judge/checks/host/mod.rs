@@ -25,10 +25,10 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         return;
     }
     let mut findings = Vec::new();
-    findings.extend(shared_memory::problem(stack));
+    findings.extend(shared_memory::shortage(stack));
     findings.extend(memlock(stack));
     findings.extend(page_file::too_small(stack));
-    findings.extend(folders::problems(stack));
+    findings.extend(folders::unusable(stack));
     diagnostics.extend(findings.into_iter().map(Finding::hidden_by_missing_gpus));
 }
 

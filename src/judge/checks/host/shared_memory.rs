@@ -15,7 +15,7 @@ const NCCL_CONNECTIONS_PER_GPU: u64 = 4;
 const DOCKER_DEFAULT: Size = Size::mib(64);
 const USERS: &str = "Jobs on several GPUs (NCCL) and PyTorch's DataLoader workers need it.";
 
-pub fn problem(stack: &Stack) -> Option<Finding> {
+pub fn shortage(stack: &Stack) -> Option<Finding> {
     if stack.machine.host.os == Os::Windows {
         return None;
     }

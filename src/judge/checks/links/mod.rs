@@ -13,9 +13,9 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     if stack.gpus.is_empty() || stack.machine.is_described() {
         return;
     }
-    let mut findings = nvlink::problems(stack);
-    findings.extend(network::problems(stack));
-    let of_trials = trials::problems(stack, &findings, &mut diagnostics.findings);
+    let mut findings = nvlink::not_working(stack);
+    findings.extend(network::misconfigured(stack));
+    let of_trials = trials::failures(stack, &findings, &mut diagnostics.findings);
     findings.extend(of_trials);
     if stack.gpus_of_job() < 2 && findings.is_empty() {
         return;

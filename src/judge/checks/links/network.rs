@@ -8,7 +8,7 @@ use crate::util::text;
 
 const INTERFACE: &str = "NCCL_SOCKET_IFNAME";
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn misconfigured(stack: &Stack) -> Vec<Finding> {
     [no_interface(stack), ports(stack), turned_off(stack.machine)].into_iter().flatten().collect()
 }
 

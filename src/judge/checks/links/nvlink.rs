@@ -6,7 +6,7 @@ use crate::report::{Finding, Fix, Scope, Severity, Step, codes};
 use crate::snapshot::{FabricFault, Gpu};
 use crate::util::text;
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn not_working(stack: &Stack) -> Vec<Finding> {
     let mut findings = Vec::from_iter(fabric(stack));
     let down = stack.gpus.iter().filter_map(|gpu| down(stack, gpu));
     let down: Vec<Finding> = down.map(|finding| finding.hidden_by(&findings)).collect();

@@ -16,7 +16,7 @@ const CHECK_PLATFORM: &str = "Have the machine's IOMMU and PCIe ACS settings che
                               usual cause. `dcgmi diag -r 2` tests the links further.";
 
 /// `read` has the findings of this check so far, and `others` those of the other checks.
-pub fn problems(stack: &Stack, read: &[Finding], others: &mut [Finding]) -> Vec<Finding> {
+pub fn failures(stack: &Stack, read: &[Finding], others: &mut [Finding]) -> Vec<Finding> {
     let Some(tests) = &stack.machine.link_tests else { return Vec::from_iter(untried(stack)) };
     let mut findings = Vec::from_iter(copies(stack, tests));
     let Some(nccl) = &tests.nccl else {

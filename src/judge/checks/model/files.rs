@@ -8,7 +8,7 @@ use crate::util::text;
 
 const MAX_NAMED: usize = 3;
 
-pub fn problem(stack: &Stack, model: &Model) -> Option<Finding> {
+pub fn bad_files(stack: &Stack, model: &Model) -> Option<Finding> {
     let serving = &stack.job.serving;
     let Some(worst) = model.faults.iter().map(|fault| fault.kind).min() else {
         let is_needed_now =

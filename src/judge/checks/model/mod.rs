@@ -39,7 +39,8 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     let longest = || setup.longest_context(room.as_ref()?.usable());
     let context = setup.required_context().or_else(longest);
 
-    let of_fit = [files::problem(stack, model), verdict::problem(stack, &setup, room.as_ref())];
+    let of_fit =
+        [files::bad_files(stack, model), verdict::does_not_fit(stack, &setup, room.as_ref())];
     let mut findings = Vec::from_iter(
         of_fit.into_iter().flatten().map(|finding| finding.rests_on(serving.certainty.clone())),
     );

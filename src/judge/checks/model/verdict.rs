@@ -15,7 +15,7 @@ use crate::util::units::Size;
 /// The driver keeps about this much of an idle GPU.
 const RESERVED: Size = Size::mib(1024);
 
-pub fn problem(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Finding> {
+pub fn does_not_fit(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Finding> {
     if let Some(finding) = indivisible(setup) {
         return Some(finding);
     }

@@ -1,14 +1,15 @@
 //! What else the requirements say that a planned PyTorch cannot take.
 
+use crate::install::{TORCH, is_installed};
 use crate::judge::fixes::build::PYTORCH_INDEX;
 use crate::judge::stack::Stack;
-use crate::packages::{Spec, TORCH, is_installed};
 use crate::report::symptoms::{BUILT_WITH_NUMPY_1, RESOLUTION_IMPOSSIBLE};
 use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId, Listing};
 use crate::util::units::Version;
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn conflicts(stack: &Stack) -> Vec<Finding> {
     let torch = stack.framework(FrameworkId::Torch);
     let Some(torch) = torch.filter(|torch| torch.listing == Listing::Listed) else {
         return Vec::new();
@@ -29,7 +30,8 @@ fn triton(stack: &Stack, torch: &Framework) -> Option<Finding> {
     let (id, release) = (FrameworkId::Torch, asked(stack, TORCH)?.pinned()?);
     let builds = stack.matrix.framework(id).published(id, |own| *own == release);
     let build = builds.iter().find(|build| {
-        build.is_for(&stack.machine.host.platform()) && torch.version.ends_with(&build.key.variant)
+        build.is_for(&stack.machine.host.platform())
+            && torch.variant().as_ref() == Some(&build.key.variant)
     })?;
     // With its newest Python, a release may not ask for Triton at all.
     let is_certain = Some(&stack.machine.python_version()?.release()) < build.newest_python();

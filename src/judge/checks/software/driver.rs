@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::subject::{Subject, for_all};
+use crate::install::planned::Evidence;
 use crate::judge::checks::driver::too_old_for;
 use crate::judge::fixes::driver::upgrade;
 use crate::judge::stack::Stack;
-use crate::packages::planned::Seen;
 use crate::report::symptoms::{Slot, UNDEFINED_SYMBOL};
 use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::{LoadFault, NativeFile};
@@ -27,7 +27,7 @@ pub fn too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         findings.extend(for_all(&users, |names| {
             let finding = too_old_for(stack, names, &Version::new(&[major]), Severity::Fail)?
                 .needed(users[0].need_of_gpu_code());
-            let finding = users[0].believed_below(Seen::Cuda, finding);
+            let finding = users[0].uncertain_without(Evidence::Cuda, finding);
             Some(with_another_build(&users[0], finding, other))
         }));
     }
@@ -59,7 +59,7 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
         .error_value(Slot::Symbol, name)
         .fixes(upgrade(stack, needed));
     let older = Fix::advice(format!("Use an older release of {}.", subject.software.name));
-    Some(with_another_build(subject, subject.believed_below(Seen::All, finding), older))
+    Some(with_another_build(subject, subject.uncertain_without(Evidence::All, finding), older))
 }
 
 /// A new driver is the smaller change only once the software is installed.

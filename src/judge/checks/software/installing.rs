@@ -1,14 +1,15 @@
 //! Can pip install the packages here, and together?
 
 use super::subject::Subject;
+use crate::install::catalogue::{Obstacle, parsed};
+use crate::install::pins::{Conflict, Pin};
+use crate::install::planned::ChosenRelease;
+use crate::install::{is_installed, is_met_by, wheel_tags};
 use crate::judge::checks::building;
 use crate::judge::stack::Stack;
-use crate::packages::catalogue::{Obstacle, parsed};
-use crate::packages::pins::{Conflict, Pin};
-use crate::packages::planned::Planned;
-use crate::packages::{Spec, is_installed, is_met_by, wheel_tags};
 use crate::report::symptoms::{RESOLUTION_IMPOSSIBLE, Slot};
 use crate::report::{Finding, Fix, codes};
+use crate::requirements::Spec;
 use crate::snapshot::{FrameworkId, Listing, Software};
 use crate::util::text;
 use crate::util::units::Version;
@@ -17,7 +18,7 @@ use crate::util::units::Version;
 pub fn refusals(stack: &Stack) -> Vec<Finding> {
     let mut findings = Vec::from_iter(wrong_wheels(stack));
     for placed in &stack.job.planned {
-        let (planned, row) = (&placed.planned, &placed.planned.row);
+        let (planned, row) = (&placed.release, &placed.release.row);
         let Some(obstacle) = planned.obstacle else { continue };
         let needs = match obstacle {
             Obstacle::Glibc => row.glibc.as_ref().map(|glibc| format!("glibc {glibc} or newer")),
@@ -54,7 +55,7 @@ fn wrong_wheels(stack: &Stack) -> Option<Finding> {
     const MAX_NAMED: usize = 4;
     let machine = stack.machine;
     let is_there = |spec: &Spec| match FrameworkId::of_distribution(&spec.name) {
-        Some(id) => stack.framework(id).is_some_and(|framework| framework.location.is_some()),
+        Some(id) => stack.framework(id).is_some_and(|framework| framework.is_installed()),
         None => is_installed(spec, machine),
     };
     let nearest = |spec: &'_ Spec| {
@@ -106,9 +107,9 @@ fn sides(conflict: &Conflict) -> String {
 }
 
 /// What only shows once pip has chosen: it must compile the package, or the package refuses another.
-pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
+pub fn failures_after_choosing(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let Some(placed) = subject.placed else { return Vec::new() };
-    let (row, label) = (&placed.planned.row, subject.label());
+    let (row, label) = (&placed.release.row, subject.label());
     let mut findings = Vec::new();
     if row.compiled && !subject.software.is_cpu_build {
         findings.extend(building::problems_to_install(stack, &label, row.oldest_nvcc.as_ref()));
@@ -122,7 +123,7 @@ pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
                 .fix(Fix::another_set())
         }));
     }
-    findings.extend(other_abi(stack, &placed.planned));
+    findings.extend(other_abi(stack, &placed.release));
     findings
 }
 
@@ -139,7 +140,7 @@ fn refused_by(stack: &Stack, spec: &Spec) -> Option<String> {
 }
 
 /// PyTorch's wheels took the C++11 ABI with 2.6 for CUDA 12.6, and with 2.7 for the rest.
-fn other_abi(stack: &Stack, planned: &Planned) -> Option<Finding> {
+fn other_abi(stack: &Stack, planned: &ChosenRelease) -> Option<Finding> {
     let torch = stack.framework(FrameworkId::Torch)?;
     let is_old = torch.listing == Listing::Listed
         && stack.machine.host.platform() == "linux-x86_64"

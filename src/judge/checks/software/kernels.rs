@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use super::subject::Subject;
+use crate::install::planned::Evidence;
 use crate::judge::checks::binary;
 use crate::judge::fixes::packages;
 use crate::judge::stack::{Binary, Coverage, Stack};
-use crate::packages::planned::Seen;
 use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, NativeFile};
 use crate::util::text;
 use crate::util::units::Capability;
 
-pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
+pub fn missing_for_gpus(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let files = &without_default_target(&subject.software.files);
     let mut whole = subject.build();
     whole.targets.retain(|target| files.iter().any(|file| file.targets.contains(target)));
@@ -76,7 +76,7 @@ fn check(stack: &Stack, subject: &Subject, build: &Build, label: Option<String>)
     let another_build = subject.another_build(another_build(stack, subject));
     let label = label.unwrap_or_else(|| subject.label());
     let findings = binary::kernel_problems(stack, &Binary { label, another_build, ..binary });
-    findings.into_iter().map(|finding| subject.believed_below(Seen::All, finding)).collect()
+    findings.into_iter().map(|finding| subject.uncertain_without(Evidence::All, finding)).collect()
 }
 
 fn another_build(stack: &Stack, subject: &Subject) -> Fix {

@@ -1,10 +1,10 @@
 //! The libraries that software needs and does not get.
 
 use super::subject::Subject;
+use crate::install::planned::Evidence;
 use crate::judge::checks::binary;
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::{Library, version_in_name};
-use crate::packages::planned::Seen;
 use crate::report::symptoms::{NO_SHARED_OBJECT, PROGRAM_LACKS_LIBRARY, Slot};
 use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Build, LibraryUse};
@@ -14,7 +14,7 @@ use crate::util::units::Version;
 const UNKNOWN_SYSTEM: &str =
     "PyTorch brings another version. Your system was not checked for this one.";
 
-pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
+pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let mut all: Vec<LibraryUse> = Vec::new();
     for library in subject.software.files.iter().flat_map(|file| &file.libraries) {
         if all.iter().all(|known| known.name != library.name) {
@@ -34,7 +34,8 @@ pub fn problems(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let Some(placed) = subject.placed else { return findings };
     let weigh = |finding: Finding| {
         // Before the install, releases that agree cost less than more libraries.
-        let finding = subject.believed_below(Seen::Cuda, finding).fixes_first([Fix::another_set()]);
+        let finding =
+            subject.uncertain_without(Evidence::Cuda, finding).fixes_first([Fix::another_set()]);
         match placed.needs_unknown_system {
             true => finding.uncertain(UNKNOWN_SYSTEM),
             false => finding,

@@ -3,13 +3,14 @@
 use pep440_rs::Operator;
 
 use super::subject::{Subject, for_all};
+use crate::install::PackageSpecs;
+use crate::install::planned::Evidence;
 use crate::judge::checks::build_findings;
 use crate::judge::fixes::{build, packages as fix};
 use crate::judge::stack::Stack;
-use crate::packages::planned::Seen;
-use crate::packages::{PackageSpecs, Spec, in_range};
 use crate::report::symptoms::{self, Slot, Symptom};
 use crate::report::{Certainty, Finding, Fix, JobNeed, Severity, Step, codes};
+use crate::requirements::{Spec, in_range};
 use crate::snapshot::{
     Framework, FrameworkId, LibraryUse, LinkFault, LoadFault, NativeFile, Os, Software,
 };
@@ -31,7 +32,10 @@ impl Mismatch<'_> {
 }
 
 /// The findings, and the subjects that are free of this problem.
-pub fn problems<'a>(stack: &Stack, subjects: &[Subject<'a>]) -> (Vec<Finding>, Vec<Subject<'a>>) {
+pub fn with_frameworks<'a>(
+    stack: &Stack,
+    subjects: &[Subject<'a>],
+) -> (Vec<Finding>, Vec<Subject<'a>>) {
     let (mut findings, mut rest) = (Vec::new(), subjects.to_vec());
     for id in FrameworkId::ALL {
         let Some(framework) = stack.framework(id) else {
@@ -76,8 +80,7 @@ fn mismatch<'a>(
     let mut linked = software.files.iter().filter(|file| file.framework == Some(framework.id));
     let fault = of_row(stack, subject, framework)
         .or_else(|| linked.find_map(|file| of_file(stack, subject, file, framework)));
-    if let Some(fault) = fault.filter(|_| framework.location.is_some() || subject.placed.is_some())
-    {
+    if let Some(fault) = fault.filter(|_| framework.is_installed() || subject.placed.is_some()) {
         return Some(Mismatch { reason: wants.unwrap_or(fault.reason), ..fault });
     }
     // Its symbols resolve, so a pin is only a sign. Releases of one minor have worked together.
@@ -91,9 +94,9 @@ fn mismatch<'a>(
 
 /// Where its symbols were not compared, the release that it was built for decides.
 fn of_row<'a>(stack: &Stack, subject: Subject<'a>, framework: &Framework) -> Option<Mismatch<'a>> {
-    let planned = &subject.placed?.planned;
+    let planned = &subject.placed?.release;
     let range = planned.row.torch.as_ref().filter(|_| framework.id == FrameworkId::Torch)?;
-    let wheel = stack.job.packages.wheel_of(&planned.name).filter(|_| framework.location.is_some());
+    let wheel = stack.job.packages.wheel_of(&planned.name).filter(|_| framework.is_installed());
     if wheel.is_some_and(|wheel| wheel.against_installed.is_some())
         || in_range(range, &framework.release()?)
     {
@@ -143,7 +146,7 @@ fn of_file<'a>(
         if let Some(library) = file.libraries.iter().find(is_nvidias) {
             return missing(reason, &library.name);
         }
-        if stack.habits(subject.software).is_some_and(|habits| habits.checks_cuda_major) {
+        if stack.runtime_needs(subject.software).is_some_and(|needs| needs.checks_cuda_major) {
             return new(reason, symptoms::DIFFERENT_CUDA_MAJORS, Vec::new());
         }
     }
@@ -212,8 +215,8 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
     }
     if first.subject.placed.is_some() {
         let is_by_release = of_row(stack, first.subject, framework).is_some();
-        let needed = if is_by_release { Seen::Neighbours } else { Seen::Cuda };
-        return Some(first.subject.believed_below(needed, finding).fix(Fix::another_set()));
+        let needed = if is_by_release { Evidence::Neighbours } else { Evidence::Cuda };
+        return Some(first.subject.uncertain_without(needed, finding).fix(Fix::another_set()));
     }
     let packages: Vec<&Software> = group.iter().map(|one| one.subject.software).collect();
     let (follow, lead) =
@@ -244,7 +247,7 @@ fn as_wanted(stack: &Stack, framework: &Framework, packages: &[&Software]) -> Op
         let requirement = build::requirement(build, stack.machine);
         let specs = PackageSpecs::of(vec![requirement.parse::<Spec>().ok()?]);
         let planned = specs.resolve(stack.machine, stack.matrix, &stack.machine.frameworks);
-        let planned = planned.first().filter(|planned| planned.location.is_none())?;
+        let planned = planned.first().filter(|planned| planned.is_planned())?;
         if build_findings(stack, planned).iter().any(Finding::is_failure) {
             return None;
         }

@@ -4,19 +4,19 @@
 
 mod beside_torch;
 mod driver;
-mod habits;
 mod installing;
 mod kernels;
 mod libraries;
 mod mismatch;
+mod run_time;
 mod subject;
 mod system;
 mod unknown;
 
 use super::NOT_CHECKED;
+use crate::install::PlannedPackage;
+use crate::install::planned::Evidence;
 use crate::judge::stack::Stack;
-use crate::packages::Placed;
-use crate::packages::planned::Seen;
 use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
 use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
@@ -30,7 +30,7 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     subjects.sort_by_key(|subject| std::cmp::Reverse(subject.need));
     let mut findings = installing::refusals(stack);
     let refusals = findings.clone();
-    for finding in problems(stack, &subjects) {
+    for finding in faults_of(stack, &subjects) {
         let is_about = |one: &&Subject| finding.is_about(&one.software.name);
         let subject = subjects.iter().find(is_about);
         // The fix for the framework changes the packages that are tied to it.
@@ -55,8 +55,8 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
             *finding = finding.clone().hidden_by(refusals.iter().filter(|one| one.is_failure()));
         }
     }
-    findings.extend(beside_torch::problems(stack));
-    findings.extend(unknown::problems(stack));
+    findings.extend(beside_torch::conflicts(stack));
+    findings.extend(unknown::not_checked(stack));
 
     let compiled: Vec<_> =
         subjects.iter().filter(|one| one.is_compiled() || stack.is_named(one.software)).collect();
@@ -79,7 +79,7 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
 
 /// What is wrong with the planned packages, if pip can install them.
 pub fn planned_findings(stack: &Stack) -> Vec<Finding> {
-    problems(stack, &Vec::from_iter(stack.job.planned.iter().map(Subject::planned)))
+    faults_of(stack, &Vec::from_iter(stack.job.planned.iter().map(Subject::planned)))
 }
 
 pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
@@ -106,21 +106,21 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
         let status = if gpus.is_some() { status(stack, &[subject]) } else { Status::Unknown };
         diagnostics.row(CheckId::Program, status, parts.join(", "));
     }
-    let findings = problems(stack, &subjects).into_iter();
+    let findings = faults_of(stack, &subjects).into_iter();
     diagnostics.extend(findings.map(|finding| finding.under(CheckId::Program)));
 }
 
-fn problems(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
+fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     // Another build has other libraries and kernels, so nothing more is said of this one.
-    let (mut findings, rest) = mismatch::problems(stack, subjects);
-    findings.extend(system::problems(stack, &rest));
+    let (mut findings, rest) = mismatch::with_frameworks(stack, subjects);
+    findings.extend(system::libraries_too_old(stack, &rest));
     findings.extend(driver::too_old(stack, &rest));
     for subject in &rest {
         let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
-        own.extend(habits::problems(stack, subject));
-        own.extend(installing::problems(stack, subject));
-        let mut of_files = libraries::problems(stack, subject);
-        of_files.extend(kernels::problems(stack, subject));
+        own.extend(run_time::unmet_needs(stack, subject));
+        own.extend(installing::failures_after_choosing(stack, subject));
+        let mut of_files = libraries::not_loading(stack, subject);
+        of_files.extend(kernels::missing_for_gpus(stack, subject));
         own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
         findings.extend(own.into_iter().map(|finding| subject.own(finding)));
     }
@@ -184,8 +184,9 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
         return if super::cuda_was_asked(stack) { Status::Skip } else { Status::Unknown };
     }
     let is_known = |subject: &&Subject| {
-        let is_unsure =
-            |placed: &Placed| placed.needs_unknown_system || placed.planned.seen == Seen::Unknown;
+        let is_unsure = |placed: &PlannedPackage| {
+            placed.needs_unknown_system || placed.release.evidence == Evidence::Unknown
+        };
         subject.will_get_installed_frameworks(stack) && !subject.placed.is_some_and(is_unsure)
     };
     if subjects.iter().all(is_known) { Status::Pass } else { Status::Unknown }

@@ -1,11 +1,11 @@
 //! A package or a program, and how much its problems matter to the job.
 
+use crate::install::PlannedPackage;
+use crate::install::planned::{Evidence, Role};
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Unverified;
 use crate::matrix::profiles::{Kernels, Libraries, Search, WhenMissing};
-use crate::packages::Placed;
-use crate::packages::planned::{Role, Seen};
 use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, LibraryUse, NativeFile, Software};
 use crate::util::text;
@@ -15,7 +15,7 @@ use crate::util::units::Version;
 pub struct Subject<'a> {
     pub software: &'a Software,
     /// None for what is installed.
-    pub placed: Option<&'a Placed>,
+    pub placed: Option<&'a PlannedPackage>,
     pub is_program: bool,
     /// That it installs and loads.
     pub need: JobNeed,
@@ -26,7 +26,7 @@ pub struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub fn package(stack: &Stack, software: &'a Software) -> Self {
         let is_named = stack.is_named(software);
-        let is_optional = stack.habits(software).is_some_and(|habits| habits.optional_files);
+        let is_optional = stack.runtime_needs(software).is_some_and(|needs| needs.optional_files);
         let need = match (is_optional, is_named) {
             (true, true) => JobNeed::OnlyIf(Condition::UsesThatPart),
             (true, false) => JobNeed::No,
@@ -42,8 +42,8 @@ impl<'a> Subject<'a> {
         Self { software, placed: None, is_program: false, need, is_part }
     }
 
-    pub fn planned(placed: &'a Placed) -> Self {
-        let role = placed.planned.role;
+    pub fn planned(placed: &'a PlannedPackage) -> Self {
+        let role = placed.release.role;
         Self {
             software: &placed.software,
             placed: Some(placed),
@@ -67,8 +67,8 @@ impl<'a> Subject<'a> {
     }
 
     /// A finding is uncertain if it rests on more than was read from this very build.
-    pub fn believed_below(&self, needed: Seen, finding: Finding) -> Finding {
-        let is_believed = self.placed.is_some_and(|placed| placed.planned.seen < needed);
+    pub fn uncertain_without(&self, needed: Evidence, finding: Finding) -> Finding {
+        let is_believed = self.placed.is_some_and(|placed| placed.release.evidence < needed);
         finding.rests_on(Unverified(is_believed))
     }
 
@@ -89,7 +89,7 @@ impl<'a> Subject<'a> {
     pub fn will_get_installed_frameworks(&self, stack: &Stack) -> bool {
         let mut linked =
             self.software.files.iter().filter_map(|file| stack.framework(file.framework?));
-        self.placed.is_some() || linked.all(|framework| framework.location.is_some())
+        self.placed.is_some() || linked.all(|framework| framework.is_installed())
     }
 
     /// All its files as one.
@@ -111,7 +111,7 @@ impl<'a> Subject<'a> {
         let is_back_end =
             |file: &NativeFile| file.framework.is_none() && file.name().starts_with("lib");
         let opens_later =
-            stack.habits(self.software).is_some_and(|habits| !habits.opens.is_empty())
+            stack.runtime_needs(self.software).is_some_and(|needs| !needs.opens.is_empty())
                 || self
                     .software
                     .files

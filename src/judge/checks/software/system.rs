@@ -11,7 +11,7 @@ use crate::snapshot::LoadFault;
 use crate::util::units::Version;
 
 /// One finding for each library that is too old.
-pub fn problems(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
+pub fn libraries_too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     let mut by_library: BTreeMap<&str, (Vec<Subject>, &str, Option<&str>)> = BTreeMap::new();
     for subject in subjects {
         for fault in subject.software.faults() {

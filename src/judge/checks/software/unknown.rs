@@ -1,15 +1,16 @@
 //! What was asked for, and is neither installed nor in a table.
 
+use crate::install::planned::Evidence;
+use crate::install::{PlannedPackage, is_installed};
 use crate::judge::stack::Stack;
-use crate::packages::planned::Seen;
-use crate::packages::{Placed, Spec, is_installed};
 use crate::report::{CheckId, Finding, Fix, Step, codes};
+use crate::requirements::Spec;
 use crate::snapshot::FrameworkId;
 use crate::util::text;
 
 const INSTALL_IT: &str = "Install it, and check again. Installed files need no table.";
 
-pub fn problems(stack: &Stack) -> Vec<Finding> {
+pub fn not_checked(stack: &Stack) -> Vec<Finding> {
     let packages = &stack.job.packages;
     let mut findings: Vec<Finding> =
         stack.job.planned.iter().filter_map(|one| unseen(stack, one)).collect();
@@ -65,16 +66,16 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
     Some(finding.about(name))
 }
 
-fn unseen(stack: &Stack, placed: &Placed) -> Option<Finding> {
-    let planned = &placed.planned;
+fn unseen(stack: &Stack, placed: &PlannedPackage) -> Option<Finding> {
+    let planned = &placed.release;
     let wheel = stack.job.packages.wheel_of(&planned.name);
     let torch = stack.framework(FrameworkId::Torch);
     let is_compared = wheel.is_some_and(|wheel| wheel.against_installed.is_some())
-        && torch.is_some_and(|torch| torch.location.is_some());
+        && torch.is_some_and(|torch| torch.is_installed());
     let is_for_any_torch = planned.row.torch.as_ref().is_some_and(|range| range.is_empty());
     let (detail, fix) = if let Some(failure) = wheel.and_then(|wheel| wheel.unreadable.first()) {
         (format!("Reason: {failure}"), INSTALL_IT)
-    } else if planned.seen == Seen::Unknown {
+    } else if planned.evidence == Evidence::Unknown {
         let fix = "Download its wheel, and give that file to --for.";
         ("The compatibility table does not describe the binaries of this build.".into(), fix)
     } else if is_for_any_torch && !is_compared {

@@ -71,8 +71,8 @@ impl Target<'_> {
 
     /// Whether the release of the package that fits has the framework's own number.
     pub fn numbers(&self, package: &Software) -> bool {
-        let habits = self.stack.habits(package);
-        let limit = habits.and_then(|habits| habits.numbered_as_torch_below.as_ref());
+        let needs = self.stack.runtime_needs(package);
+        let limit = needs.and_then(|needs| needs.numbered_as_torch_below.as_ref());
         limit.is_some_and(|limit| self.release < limit)
     }
 

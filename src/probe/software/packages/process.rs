@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use crate::matrix::libraries::{self, Library};
-use crate::matrix::packages::Habits;
+use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{Binary, Import};
 use crate::probe::files;
 use crate::probe::frameworks::libraries::User;
@@ -79,7 +79,7 @@ impl<'a> Process<'a> {
         path: &Path,
         distribution: &Distribution,
         metadata: &Metadata,
-        habits: &Habits,
+        needs: &RuntimeNeeds,
     ) -> NativeFile {
         let binary = match Binary::open(path) {
             Ok(binary) => binary,
@@ -98,13 +98,13 @@ impl<'a> Process<'a> {
         let mut map = before.clone();
         map.open_file(path, Need::Required);
         let handle = map.find_loaded(&files::name(path)).unwrap_or_default();
-        let opened = open_by_name(&mut map, handle, &binary, habits);
+        let opened = open_by_name(&mut map, handle, &binary, needs);
         native.cuda = native.cuda.or_else(|| opened.iter().find_map(|name| file::cuda_major(name)));
 
         let user = User { cuda: native.cuda.as_ref(), folder: None };
         let mut broken = file::broken_libraries(self.context, &map, user);
         broken.retain(|library| Interface::of_library(&library.name).is_none());
-        if habits.opens.is_empty() {
+        if needs.opens.is_empty() {
             broken.retain(|library| !may_preload(metadata, &native, library));
         }
         native.libraries = broken;
@@ -181,12 +181,17 @@ impl<'a> Process<'a> {
 }
 
 /// Opens what the table says that it opens while it runs, and gives those names.
-fn open_by_name(map: &mut LinkMap, from: Handle, binary: &Binary, habits: &Habits) -> Vec<String> {
-    let names = file::opened_by_name(binary, habits);
+fn open_by_name(
+    map: &mut LinkMap,
+    from: Handle,
+    binary: &Binary,
+    needs: &RuntimeNeeds,
+) -> Vec<String> {
+    let names = file::opened_by_name(binary, needs);
     for name in &names {
         map.open_name(name, from, Need::Required);
     }
-    if habits.opens.iter().any(|name| name == Library::Cudnn.name()) {
+    if needs.opens.iter().any(|name| name == Library::Cudnn.name()) {
         cudnn_parts::open_for_own_copy(map);
     }
     names

@@ -9,16 +9,18 @@ use std::path::{Path, PathBuf};
 use super::metadata::Metadata;
 use super::symbols::{self, Interface, Providers};
 use super::{file, is_nvidias, is_of_driver, variants};
+use crate::install::planned::torch_in_tag;
+use crate::install::{LocalWheel, TORCH};
 use crate::matrix::Matrix;
 use crate::matrix::libraries::Library;
-use crate::matrix::packages::Habits;
+use crate::matrix::packages::RuntimeNeeds;
 use crate::matrix::releases::Row;
-use crate::packages::planned::torch_in_tag;
-use crate::packages::{LocalWheel, Spec, TORCH, leading_name};
 use crate::probe::binary::{Binary, Import};
 use crate::probe::files;
+use crate::requirements::{Spec, leading_name};
 use crate::snapshot::{FrameworkId, LoadFault, NativeFile, Snapshot};
 use crate::util::input::BadInput;
+use crate::util::units::Variant;
 use crate::util::units::{SpacedList, Version};
 use archive::Archive;
 
@@ -49,7 +51,7 @@ pub fn read(
         .unwrap_or_default()
         .parse()
         .map_err(|_| bad("its name has no version".into()))?;
-    let habits = matrix.packages().package.get(&name).cloned().unwrap_or_default();
+    let needs = matrix.packages().package.get(&name).cloned().unwrap_or_default();
 
     let bundled: BTreeSet<String> =
         libraries.iter().map(|own| files::name(Path::new(own))).collect();
@@ -57,7 +59,7 @@ pub fn read(
     for library in libraries.iter().filter(|own| !is_nvidias(&files::name(Path::new(own)))) {
         match archive.binary(library) {
             Ok(binary) => members.extend(
-                binary.and_then(|binary| member(binary, library, &bundled, &habits, matrix)),
+                binary.and_then(|binary| member(binary, library, &bundled, &needs, matrix)),
             ),
             Err(failure) => unreadable.push(failure),
         }
@@ -69,15 +71,14 @@ pub fn read(
         }
     }));
 
-    let mut row = row(&members, &metadata, &habits, matrix);
+    let mut row = row(&members, &metadata, &needs, matrix);
     let has_gpu_code =
         row.cuda.is_some() || !row.targets.0.is_empty() || !row.cuda_files.is_empty();
-    let tag =
-        version.to_string().split_once('+').map(|(_, tag)| tag.to_owned()).unwrap_or_default();
-    row.cpu = !has_gpu_code && unreadable.is_empty() && (habits.has_kernels || tag == "cpu");
+    let variant = Variant::of_version(&version.to_string()).unwrap_or_default();
+    row.cpu = !has_gpu_code && unreadable.is_empty() && (needs.has_kernels || variant.is_cpu());
     if members.iter().any(|member| member.file.framework.is_some()) {
         row.torch =
-            Some(torch_in_tag(&tag).or_else(|| pinned_torch(&metadata)).unwrap_or_default());
+            Some(torch_in_tag(&variant).or_else(|| pinned_torch(&metadata)).unwrap_or_default());
     }
     let against_installed =
         machine.and_then(|machine| against_torch(&mut archive, &libraries, &members, machine));
@@ -88,12 +89,12 @@ fn member(
     binary: Binary,
     name: &str,
     bundled: &BTreeSet<String>,
-    habits: &Habits,
+    at_run_time: &RuntimeNeeds,
     matrix: &Matrix,
 ) -> Option<Member> {
     let path = Path::new(name);
     let links = binary.links(path);
-    let opened = file::opened_by_name(&binary, habits);
+    let opened = file::opened_by_name(&binary, at_run_time);
     if opened.is_empty() && !file::uses_gpu_or_framework(&binary, &links) {
         return None;
     }
@@ -101,7 +102,7 @@ fn member(
         links.needed.iter().filter(|name| !bundled.contains(*name)).cloned().collect();
     // A cuDNN of its own is only a front for the parts of a whole one.
     let fronts = links.needed.iter().filter(|name| {
-        bundled.contains(*name) && habits.opens.iter().any(|own| own == Library::Cudnn.name())
+        bundled.contains(*name) && at_run_time.opens.iter().any(|own| own == Library::Cudnn.name())
     });
     needs.extend(fronts.filter(|name| Library::of_file(name) == Some(Library::Cudnn)).filter_map(
         |name| {
@@ -137,7 +138,7 @@ fn groups(members: &[Member]) -> Vec<Vec<&Member>> {
     variants::group(members, |member| member.file.path.clone())
 }
 
-fn row(members: &[Member], metadata: &Metadata, habits: &Habits, matrix: &Matrix) -> Row {
+fn row(members: &[Member], metadata: &Metadata, needs: &RuntimeNeeds, matrix: &Matrix) -> Row {
     let is_followed = |text: &&String| {
         let name = leading_name(text);
         name == TORCH || matrix.releases().package.contains_key(&name)
@@ -147,7 +148,7 @@ fn row(members: &[Member], metadata: &Metadata, habits: &Habits, matrix: &Matrix
         brings: metadata.required().filter(|name| name.starts_with("nvidia-")).collect(),
         ..Row::default()
     };
-    if let Some(rule) = &habits.file_for_each_cuda {
+    if let Some(rule) = &needs.file_for_each_cuda {
         let paths: Vec<PathBuf> =
             members.iter().map(|member| PathBuf::from(&member.file.path)).collect();
         for (cuda, path) in variants::by_cuda(&paths, &rule.start) {

@@ -1,0 +1,122 @@
+//! The options on one line, as Python's optparse reads them for pip.
+
+use crate::requirements::validate;
+use crate::util::text;
+
+/// The long name, the short one, and whether it takes a value.
+const OPTIONS: [(&str, Option<char>, bool); 21] = [
+    ("index-url", Some('i'), true),
+    ("pypi-url", None, true),
+    ("extra-index-url", None, true),
+    ("no-index", None, false),
+    ("constraint", Some('c'), true),
+    ("requirement", Some('r'), true),
+    ("editable", Some('e'), true),
+    ("find-links", Some('f'), true),
+    ("no-binary", None, true),
+    ("only-binary", None, true),
+    ("prefer-binary", None, false),
+    ("require-hashes", None, false),
+    ("pre", None, false),
+    ("all-releases", None, true),
+    ("only-final", None, true),
+    ("trusted-host", None, true),
+    ("use-feature", None, true),
+    ("global-option", None, true),
+    ("install-option", None, true),
+    ("hash", None, true),
+    ("config-settings", Some('C'), true),
+];
+
+#[derive(Default)]
+pub struct Options {
+    given: Vec<(&'static str, String)>,
+    /// pip ignores them.
+    pub stray_words: Vec<String>,
+}
+
+impl Options {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (mut options, mut words) = (Self::default(), words(text)?.into_iter());
+        while let Some(word) = words.next() {
+            if !word.starts_with('-') {
+                options.stray_words.push(word);
+                continue;
+            }
+            let ((name, _, takes_value), attached) = find(&word)?;
+            let value = match attached {
+                Some(_) if !takes_value => return Err(format!("--{name} takes no value")),
+                Some(value) => value.to_owned(),
+                None if takes_value => words.next().ok_or(format!("--{name} needs a value"))?,
+                None => String::new(),
+            };
+            options.given.push((if name == "pypi-url" { "index-url" } else { name }, value));
+        }
+        Ok(options)
+    }
+
+    pub fn values(&self, name: &'static str) -> impl Iterator<Item = &String> {
+        self.given.iter().filter(move |(given, _)| *given == name).map(|(_, value)| value)
+    }
+
+    pub fn first(&self, name: &'static str) -> Option<&String> {
+        self.values(name).next()
+    }
+}
+
+/// Splits a line into its requirement and its options. Either may be empty.
+pub fn split(line: &str) -> (&str, &str) {
+    let starts_word = |at: &usize| *at == 0 || line[..*at].ends_with(char::is_whitespace);
+    let start = line.match_indices('-').map(|(at, _)| at).find(starts_word);
+    let (requirement, options) = line.split_at(start.unwrap_or(line.len()));
+    (requirement.trim(), options)
+}
+
+type Known = (&'static str, Option<char>, bool);
+
+/// The option, and the value that is a part of the same word.
+fn find(word: &str) -> Result<(Known, Option<&str>), String> {
+    let unknown = |typed: &str, hint: String| {
+        format!("{} is not an option that pip takes in a file{hint}", validate::quote(typed))
+    };
+    let Some(long) = word.strip_prefix("--") else {
+        let mut rest = word[1..].chars();
+        let short = rest.next();
+        let option = OPTIONS.into_iter().find(|option| short.is_some() && option.1 == short);
+        let value = Some(rest.as_str()).filter(|value| !value.is_empty());
+        return Ok((option.ok_or_else(|| unknown(word, String::new()))?, value));
+    };
+    let (name, value) = long.split_once('=').map_or((long, None), |(a, b)| (a, Some(b)));
+    let starting: Vec<Known> = OPTIONS.into_iter().filter(|one| one.0.starts_with(name)).collect();
+    match (starting.iter().find(|option| option.0 == name), &starting[..]) {
+        (Some(option), _) | (None, [option]) => Ok((*option, value)),
+        _ => {
+            let hint = text::closest(name, OPTIONS.map(|option| option.0));
+            let hint = hint.map(|meant| format!("; did you mean --{meant}?")).unwrap_or_default();
+            Err(unknown(&format!("--{name}"), hint))
+        }
+    }
+}
+
+/// Splits as a shell does, except that a backslash is Windows' separator and escapes nothing.
+fn words(text: &str) -> Result<Vec<String>, String> {
+    // NUL can stand in for it, because a file that contains one has been refused.
+    let words = shlex::split(&text.replace('\\', "\0")).ok_or("a closing quote is missing")?;
+    Ok(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_keeps_its_backslashes_and_spaces() {
+        for (line, expected) in [
+            (r"-r ..\base\gpu.txt", r"..\base\gpu.txt"),
+            (r#"--requirement="C:\my app\gpu.txt""#, r"C:\my app\gpu.txt"),
+            (r"-r'\\server\pins.txt'", r"\\server\pins.txt"),
+        ] {
+            assert_eq!(Options::parse(line).unwrap().first("requirement").unwrap(), expected);
+        }
+    }
+}

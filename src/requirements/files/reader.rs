@@ -1,0 +1,156 @@
+//! What every format's reader works with: the files that are open, and what they have said so far.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::graph::{Graph, Id, MAX_PACKAGES, ROOT};
+use super::indexes::Indexes;
+use super::{Load, Tool, Variables, format};
+use crate::requirements::spec::Marker;
+use crate::requirements::{Spec, leading_name};
+use crate::util::input::BadInput;
+use crate::util::text;
+
+const MAX_INCLUDE_DEPTH: usize = 32;
+const MAX_FILES: usize = 1000;
+const MAX_EXTRAS: usize = 1000;
+
+/// One file of `-r`, with all that it includes.
+#[derive(Clone, Debug, Default)]
+pub struct Contents {
+    /// For messages.
+    pub name: String,
+    pub graph: Graph,
+    pub constraints: Vec<Spec>,
+    pub overrides: Vec<Spec>,
+    /// The Pythons that it allows, if it says.
+    pub python: Option<Marker>,
+    /// The names that `--extra` can choose.
+    pub extras: BTreeSet<String>,
+    pub tool: Option<Tool>,
+    /// Whether it is a `pyproject.toml`, even one with no tool's settings.
+    pub is_project: bool,
+    /// Whether it installs a CUDA of its own, as conda can.
+    pub brings_cuda: bool,
+    /// Whether its installer takes no index from a variable.
+    pub names_all_sources: bool,
+}
+
+pub struct Reader<'a> {
+    pub load: Load<'a>,
+    pub variables: Variables<'a>,
+    /// From `--extra`.
+    pub chosen: &'a BTreeSet<String>,
+    /// All files share them, as in pip.
+    pub indexes: &'a mut Indexes,
+    pub contents: Contents,
+    /// The files that include the one being read.
+    open: Vec<PathBuf>,
+    files_read: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(
+        load: Load<'a>,
+        variables: Variables<'a>,
+        chosen: &'a BTreeSet<String>,
+        indexes: &'a mut Indexes,
+    ) -> Self {
+        let contents = Contents::default();
+        Self { load, variables, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
+    }
+
+    pub fn read(mut self, path: &Path) -> Result<Contents, BadInput> {
+        self.contents.name = name_of(path);
+        self.open(path, &mut |reader, text| format::read(reader, path, text)).map_err(BadInput)?;
+        Ok(self.contents)
+    }
+
+    /// Gives `read` the file's text. An error starts with the file's name.
+    pub fn open(
+        &mut self,
+        path: &Path,
+        read: &mut dyn FnMut(&mut Self, &str) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let in_file = |problem: String| BadInput::in_file(path, problem).0;
+        if self.is_open(path) {
+            let problem = "this file includes itself; remove the -r or -c that makes the cycle";
+            return Err(in_file(problem.into()));
+        }
+        self.files_read += 1;
+        if self.open.len() >= MAX_INCLUDE_DEPTH || self.files_read > MAX_FILES {
+            return Err(in_file(format!(
+                "too many files are included with -r or -c; the limit is {MAX_INCLUDE_DEPTH} \
+                 levels or {MAX_FILES} files"
+            )));
+        }
+        let text = (self.load)(path).map_err(|problem| problem.0)?;
+        self.open.push(identity(path));
+        let result = read(self, &text);
+        self.open.pop();
+        result.map_err(in_file)
+    }
+
+    pub fn is_open(&self, path: &Path) -> bool {
+        self.open.contains(&identity(path))
+    }
+
+    pub fn constrain(&mut self, spec: Spec) -> Result<(), String> {
+        push_within_limit(&mut self.contents.constraints, spec)
+    }
+
+    pub fn overrule(&mut self, spec: Spec) -> Result<(), String> {
+        push_within_limit(&mut self.contents.overrides, spec)
+    }
+
+    /// Lets `--extra` choose this name, and gives the marker that holds once it does.
+    pub fn offer(&mut self, name: &str) -> Result<Marker, String> {
+        self.contents.extras.insert(leading_name(name));
+        if self.contents.extras.len() > MAX_EXTRAS {
+            return Err(format!("more than the limit of {MAX_EXTRAS} extras and groups"));
+        }
+        Ok(Marker::extra(name))
+    }
+
+    /// The same for a node, which is installed unasked if it `is_default`.
+    pub fn offer_node(&mut self, name: &str, id: Id, is_default: bool) -> Result<(), String> {
+        let when_chosen = self.offer(name)?;
+        self.contents.graph.link(ROOT, id, if is_default { Marker::Always } else { when_chosen })
+    }
+
+    /// Of names that exclude each other, those that must stay out because another one is chosen.
+    pub fn excluded_by_choice(&self, rivals: &[String]) -> Result<Vec<String>, String> {
+        let names: BTreeSet<String> = rivals.iter().map(|name| leading_name(name)).collect();
+        let (chosen, others): (Vec<_>, _) =
+            names.into_iter().partition(|name| self.chosen.contains(name));
+        match chosen.len() {
+            0 => Ok(Vec::new()),
+            1 => Ok(others),
+            _ => Err(format!(
+                "{} cannot be installed together; give --extra only one of them",
+                text::list(chosen)
+            )),
+        }
+    }
+}
+
+fn push_within_limit(specs: &mut Vec<Spec>, spec: Spec) -> Result<(), String> {
+    if specs.len() >= MAX_PACKAGES {
+        return Err(format!("more than the limit of {MAX_PACKAGES} constraints or overrides"));
+    }
+    specs.push(spec);
+    Ok(())
+}
+
+fn identity(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+/// Where the paths in this file start.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new(""))
+}
