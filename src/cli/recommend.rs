@@ -22,7 +22,7 @@ pub fn run(options: &Options, typed: &[Spec]) -> Result<ExitCode, BadInput> {
     let job = Job { packages, ..options.job() };
 
     let stack = Stack::resolve(&machine, &facts.matrix, &job, &[]);
-    let recommendations = advise::for_all(&stack, typed).map_err(BadInput)?;
+    let recommendations = advise::recommend(&stack, typed).map_err(BadInput)?;
     let text = render::recommendations::page(&recommendations);
     output::emit(options, text, &json!({"recommendations": recommendations}))?;
     let found = recommendations.iter().filter(|one| one.command.is_some()).count();

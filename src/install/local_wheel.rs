@@ -42,12 +42,6 @@ impl PackageSpecs {
         self.wheels = files.map(read).collect::<Result<_, _>>()?;
         Ok(())
     }
-
-    /// Takes over the wheels that were read for these specs.
-    pub fn keep_wheels_of(&mut self, other: &Self, specs: &[Spec]) {
-        let with_file = specs.iter().filter(|spec| spec.file.is_some());
-        self.wheels = with_file.filter_map(|spec| other.wheel_of(&spec.name)).cloned().collect();
-    }
 }
 
 impl LocalWheel {

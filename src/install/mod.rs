@@ -4,6 +4,7 @@
 pub mod catalogue;
 mod choose;
 mod dependencies;
+mod edit;
 mod local_wheel;
 pub mod pins;
 mod plan;
@@ -24,7 +25,7 @@ pub use local_wheel::LocalWheel;
 use plan::Plan;
 pub use plan::{has_variant, is_installed, is_met_by};
 pub use request::Request;
-pub use resolve::{satisfies, wheel_of};
+pub use resolve::{owner, satisfies, wheel_of};
 pub use software::PlannedPackage;
 pub use system::use_system_of;
 

@@ -19,13 +19,15 @@ const MAX_TRIES: usize = 20_000;
 /// Whether a package, in one of its releases, may go with the PyTorch of that number.
 pub type Fits<'a> = &'a dyn Fn(&Choices, &Undecided, &Release, usize) -> bool;
 
-pub struct Search<'a> {
+pub struct PinSolver<'a> {
     pub catalogue: &'a Catalogue<'a>,
     /// The best first. None stands for an environment without PyTorch.
     pub torches: &'a [Option<Version>],
     pub fits: Fits<'a>,
     /// The packages that stay as they are installed.
     pub is_kept: &'a dyn Fn(&Spec) -> bool,
+    /// Puts the releases of a package, which come the newest first, into the order to try them in.
+    pub sort: &'a dyn Fn(&str, &mut Vec<Release>),
     /// Whether to mind what a package refuses at import, which pip does not see.
     pub minds_imports: bool,
     pub tries: Cell<usize>,
@@ -35,7 +37,7 @@ pub struct Search<'a> {
 #[derive(Clone)]
 pub struct Choices {
     pub slots: Vec<Undecided>,
-    /// Numbers in `Search::torches`.
+    /// Numbers in `PinSolver::torches`.
     pub torches: Vec<usize>,
     /// All that was asked so far, of any package.
     pub asked: Vec<Pin>,
@@ -97,7 +99,7 @@ impl Choices {
     }
 }
 
-impl Search<'_> {
+impl PinSolver<'_> {
     /// `limits` narrow a package only if something else installs it.
     pub fn start(&self, wanted: &[Spec], limits: &[Spec]) -> Choices {
         let asked = limits.iter().map(|spec| Pin { of: None, spec: spec.clone() }).collect();
@@ -208,6 +210,7 @@ impl Search<'_> {
         if spec.from_source || !left.iter().any(|release| release.meets(spec)) {
             return None;
         }
+        (self.sort)(&spec.name, &mut left);
         let earlier = || choices.pins_on(&spec.name).map(|pin| &pin.spec);
         left.retain(|release| earlier().all(|earlier| release.meets(earlier)));
         if left.is_empty() || earlier().any(|earlier| earlier.from_source) {

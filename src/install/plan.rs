@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use super::catalogue::{Catalogue, Release, parsed};
 use super::choose::Planner;
-use super::pins::{Choices, Conflict, Search, Undecided};
+use super::pins::{Choices, Conflict, PinSolver, Undecided};
 use super::planned::{ChosenRelease, Role};
 use super::{PackageSpecs, TORCH, resolve};
 use crate::matrix::Matrix;
@@ -100,11 +100,12 @@ fn plan(planner: Planner, is_kept: &dyn Fn(&Spec) -> bool) -> Plan {
     limits.retain(|spec| spec.name != TORCH);
     limits.extend(own);
     let fits = |_: &Choices, _: &Undecided, release: &Release, _| is_on_offer(planner, release);
-    let search = |torches| Search {
+    let search = |torches| PinSolver {
         catalogue,
         torches,
         fits: &fits,
         is_kept,
+        sort: &|_, _| {},
         minds_imports: false,
         tries: Cell::new(0),
     };
@@ -112,7 +113,7 @@ fn plan(planner: Planner, is_kept: &dyn Fn(&Spec) -> bool) -> Plan {
     let only_installed = [installed];
     let first = (is_named && only_installed[0].is_some()).then(|| search(&only_installed));
     let search = search(&all);
-    let solve = |search: &Search| search.solve(&search.start(&wanted, &limits));
+    let solve = |search: &PinSolver| search.solve(&search.start(&wanted, &limits));
     let choices = first.and_then(|first| solve(&first)).or_else(|| solve(&search));
     let choices = choices.unwrap_or_else(|| search.force(search.start(&wanted, &limits)));
 

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use super::{PackageSpecs, is_of_framework};
 use crate::requirements::Spec;
 use crate::requirements::{Files, Load};
-use crate::snapshot::{Fact, FactKey, Python, Snapshot};
+use crate::snapshot::{FactKey, Snapshot};
 use crate::util::input::{self, BadInput};
-use crate::util::units::Version;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -46,7 +45,7 @@ impl Request {
     pub fn on(&self, machine: &mut Snapshot) -> PackageSpecs {
         let mut files = self.files.on(machine);
         if let Some(version) = files.python.take() {
-            use_new_python(machine, version);
+            machine.use_new_python(Some(version));
         }
         if files.brings_cuda {
             forget_systems_cuda(machine);
@@ -80,14 +79,6 @@ impl Request {
             ..PackageSpecs::of(named)
         }
     }
-}
-
-/// Nothing is installed for it yet.
-fn use_new_python(machine: &mut Snapshot, version: Version) {
-    machine.python = Fact::Known(Python { version: Some(version), ..Python::default() });
-    machine.frameworks.clear();
-    machine.packages = Fact::Skipped;
-    machine.assumed.insert(FactKey::Python);
 }
 
 /// What the job gets in its place is unknown until conda has installed it.

@@ -26,35 +26,36 @@ impl PackageSpecs {
         frameworks
     }
 
-    /// The packages and the frameworks after asking for `specs` in place of their namesakes.
-    pub fn after_installing(
+    /// Adds the installed frameworks that were not asked for, as they will be beside the others.
+    pub fn add_installed(
         &self,
-        specs: Vec<Spec>,
-        before: &[Framework],
+        frameworks: &mut Vec<Framework>,
         machine: &Snapshot,
         matrix: &Matrix,
-    ) -> (Self, Vec<Framework>) {
-        let replaced: Vec<FrameworkId> = specs.iter().filter_map(|new| owner(&new.name)).collect();
-        let is_kept = |id: FrameworkId| {
-            !replaced.contains(&profile(id).companion_of.unwrap_or(id)) && !replaced.contains(&id)
-        };
-        let mut packages = self.clone();
-        for list in [&mut packages.named, &mut packages.listed, &mut packages.constraints] {
-            list.retain(|old| {
-                owner(&old.name).is_none_or(is_kept) && specs.iter().all(|new| new.name != old.name)
-            });
+    ) {
+        let known = frameworks.len();
+        for installed in &machine.frameworks {
+            let is_replaced = |other: &Framework| {
+                other.id == installed.id
+                    || (other.is_planned() && profile(installed.id).companion_of == Some(other.id))
+            };
+            if !frameworks.iter().any(is_replaced) {
+                let mut installed = installed.clone();
+                choose::complete_cudnn_version(&mut installed, machine, matrix);
+                frameworks.push(installed);
+            }
         }
-        packages.plan.torch.retain(|_| is_kept(FrameworkId::Torch));
-        packages.indexes.retain(|index| is_kept(index.id));
-        packages.named.extend(specs);
+        if frameworks.len() > known {
+            self.replace_wheels(frameworks, machine, matrix);
+        }
+    }
 
-        let mut installed = before.to_vec();
-        installed.retain(|framework| framework.is_installed() && is_kept(framework.id));
-        let mut frameworks = packages.resolve(machine, matrix, &installed);
-        installed.retain(|framework| frameworks.iter().all(|other| other.id != framework.id));
-        frameworks.extend(installed);
-        packages.replace_wheels(&mut frameworks, machine, matrix);
-        (packages, frameworks)
+    /// What the user asks of a framework, apart from what packages require of it.
+    pub fn asked_of(&self, id: FrameworkId, machine: &Snapshot) -> Option<Spec> {
+        if self.plan.torch.is_empty() {
+            return self.specs_for(id, machine).pop();
+        }
+        Self { plan: Default::default(), ..self.clone() }.asked_of(id, machine)
     }
 
     /// Gives the installed frameworks the wheels that pins and planned frameworks would bring.
@@ -160,7 +161,7 @@ impl PackageSpecs {
 }
 
 /// The framework that a distribution is, or is a part of.
-fn owner(name: &str) -> Option<FrameworkId> {
+pub fn owner(name: &str) -> Option<FrameworkId> {
     let has_part = |id: &FrameworkId| {
         profile(*id).packaging == Packaging::Plugin && name.starts_with(&id.to_string())
     };

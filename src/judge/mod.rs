@@ -10,7 +10,7 @@ pub mod stack;
 
 use crate::install::PackageSpecs;
 use crate::matrix::Matrix;
-use crate::report::{Deferred, Finding, Policy, Report};
+use crate::report::{Policy, Report};
 use crate::snapshot::Snapshot;
 use job::Job;
 use stack::Stack;
@@ -25,9 +25,7 @@ pub fn run(
     let (job, mut frameworks) = job.installing(packages, &machine, matrix);
     let stack = Stack::resolve(&machine, matrix, &job, &frameworks);
     let mut diagnostics = checks::run(&stack);
-    advise::fill_in_sets(&stack, &mut diagnostics.findings);
-    advise::fill_in_builds(&stack, &mut diagnostics.findings);
-    fill_in_reinstalls(&stack, &mut diagnostics.findings);
+    advise::complete_fixes(&stack, &mut diagnostics.findings);
     command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());
@@ -35,13 +33,4 @@ pub fn run(
     let mut report = Report { planned_packages, ..policy.report(diagnostics, machine, frameworks) };
     report.basis.extend(age.map(|remark| format!(" {remark}")));
     report
-}
-
-fn fill_in_reinstalls(stack: &Stack, findings: &mut [Finding]) {
-    for fix in findings.iter_mut().flat_map(|finding| &mut finding.fixes) {
-        let Some(Deferred::Reinstall(id)) = fix.deferred else { continue };
-        if let Some(framework) = stack.frameworks.iter().find(|framework| framework.id == id) {
-            *fix = fixes::build::reinstall(stack, framework);
-        }
-    }
 }

@@ -64,5 +64,5 @@ fn from_wheel(file: &str, is_cuda_11: bool) -> Option<Fix> {
     } else {
         format!("{text} Use an environment without PyTorch, whose own cuDNN it would replace.")
     };
-    Some(Fix::new(text, [Step::pip_install([format!("{}{pin}", library.wheel(cuda)?)])]))
+    Some(Fix::new(text, [Step::install(library.wheel(cuda)?, pin)]))
 }

@@ -136,6 +136,18 @@ impl Library {
         }
     }
 
+    /// The version that is in the file's name in a CUDA release. Some have numbers of their own.
+    pub fn version_in(self, cuda: &Version) -> Version {
+        let major = match (self, cuda.major(), cuda.minor()) {
+            (Self::Curand, ..) | (Self::Cufft, ..12, _) | (Self::Cusolver, ..11, _) => 10,
+            (Self::Cusolver, 11, 0) if cuda.numbers().len() > 1 => 10,
+            (Self::Cufft, 12, _) | (Self::Cusolver, 11 | 12, _) => 11,
+            (Self::Cufft | Self::Cusolver | Self::Cusparse, 13.., _) => 12,
+            _ => return cuda.clone(),
+        };
+        Version::new(&[major])
+    }
+
     fn soname_number(self, cuda: &Version) -> String {
         match (self, cuda.major()) {
             (Self::Cudart, 11) => "11.0".to_owned(),

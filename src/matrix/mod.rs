@@ -22,7 +22,7 @@ use crate::snapshot::FrameworkId;
 
 pub use architectures::Support;
 pub use cuda::DriverFit;
-pub use frameworks::{Published, Wheel};
+pub use frameworks::{BuildKey, Published, Wheel};
 pub use load::table_names;
 pub use xla::Behaviour;
 

@@ -25,8 +25,6 @@ pub struct Profile {
     pub uses_shared_memory: bool,
     /// Whether `--deep` runs an operation with it, or only imports it.
     pub deep_test_computes: bool,
-    /// Whether its current releases use the GPU on Windows, without WSL.
-    pub has_windows_gpu_builds: bool,
     /// Whether GPU jobs often have its CPU build on purpose.
     pub cpu_build_is_common: bool,
 }
@@ -149,7 +147,6 @@ const TORCH: Profile = Profile {
     builds_extensions: true,
     uses_shared_memory: true,
     deep_test_computes: true,
-    has_windows_gpu_builds: true,
     cpu_build_is_common: false,
 };
 
@@ -174,7 +171,6 @@ const TRITON: Profile = Profile {
     builds_extensions: false,
     uses_shared_memory: false,
     deep_test_computes: false,
-    has_windows_gpu_builds: true,
     cpu_build_is_common: false,
 };
 
@@ -198,7 +194,6 @@ const TENSORFLOW: Profile = Profile {
     builds_extensions: false,
     uses_shared_memory: false,
     deep_test_computes: true,
-    has_windows_gpu_builds: false,
     cpu_build_is_common: false,
 };
 
@@ -222,7 +217,6 @@ const JAX: Profile = Profile {
     builds_extensions: false,
     uses_shared_memory: false,
     deep_test_computes: true,
-    has_windows_gpu_builds: false,
     cpu_build_is_common: false,
 };
 
@@ -247,7 +241,6 @@ const CUPY: Profile = Profile {
     builds_extensions: false,
     uses_shared_memory: false,
     deep_test_computes: true,
-    has_windows_gpu_builds: true,
     cpu_build_is_common: false,
 };
 
@@ -271,6 +264,5 @@ const ONNXRUNTIME: Profile = Profile {
     builds_extensions: false,
     uses_shared_memory: false,
     deep_test_computes: true,
-    has_windows_gpu_builds: true,
     cpu_build_is_common: true,
 };

@@ -178,6 +178,7 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         assumed: Default::default(),
         ptxas: ptxas.map_or(Fact::Skipped, |task| task.fact()),
         cudnn: cudnn.map_or(Fact::Skipped, |task| task.fact()),
+        uv_project: python.known().and_then(python::uv_project),
         python,
         frameworks,
         packages,

@@ -21,7 +21,10 @@ use serde::{Deserialize, Serialize};
 use crate::snapshot::{Framework, FrameworkId, Rank, Snapshot, Software};
 pub use diagnostics::Diagnostics;
 pub use finding::{Finding, in_order};
-pub use fix::{Deferred, Fix, PackageManager, ReportedFix, Step};
+pub use fix::{
+    Deferred, Fix, Install, Installable, PYTORCH_INDEX, PackageIndex, PackageManager, ReportedFix,
+    Step, Terminal,
+};
 pub use kind::{Examined, GeneralFix, Kind, RuledOut, Scope};
 pub use model::{MemoryBar, MemoryPart, MemoryUse, ModelFigures};
 pub use policy::Policy;

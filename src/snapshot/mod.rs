@@ -69,6 +69,9 @@ pub struct Snapshot {
     pub cudnn: Fact<Vec<Cudnn>>,
     #[serde(default)]
     pub python: Fact<Python>,
+    /// The project that this Python's environment belongs to, or that `-r` names.
+    #[serde(default)]
+    pub uv_project: Option<UvProject>,
     /// Those installed for that Python.
     #[serde(default)]
     pub frameworks: Vec<Framework>,
@@ -213,6 +216,34 @@ impl Snapshot {
         let others = self.python.known().into_iter().flat_map(|python| python.others.iter());
         let mut all = read.chain(others.map(|one| (&one.name, &one.version)));
         all.find(|(own, _)| *own == name).map(|(_, version)| version.as_str())
+    }
+
+    /// An empty environment takes the place of the one that was checked.
+    pub fn use_new_python(&mut self, version: Option<crate::util::units::Version>) {
+        self.python = Fact::Known(Python { version, ..Python::default() });
+        self.frameworks.clear();
+        self.packages = Fact::Skipped;
+        self.assumed.insert(FactKey::Python);
+    }
+
+    /// Of a framework, or a part of one.
+    pub fn is_from_conda(&self, distribution: &str) -> bool {
+        let package = self.python.known().and_then(|python| python.package(distribution));
+        package.is_some_and(|package| package.from_conda)
+    }
+
+    /// The folders in a variable such as `PATH`.
+    pub fn search_path(&self, variable: &str) -> Vec<&str> {
+        let separator = self.host.os.path_separator();
+        // glibc also takes a semicolon.
+        let is_separator = |c| separator.contains(c) || (c == ';' && variable == "LD_LIBRARY_PATH");
+        let entries = self.variable(variable).unwrap_or_default().split(is_separator);
+        entries.filter(|entry| !entry.is_empty()).collect()
+    }
+
+    /// Whether an entry of a search path means this folder.
+    pub fn is_same_folder(entry: &str, folder: &str) -> bool {
+        entry.trim_end_matches(['/', '\\']) == folder
     }
 
     /// How many GPUs CUDA sees.

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ pub struct Python {
     pub site: Option<String>,
     /// Whether it is an environment of uv's, with no pip in it.
     pub made_by_uv: bool,
+    /// The program that looks after it, if it is an environment of conda's.
+    pub conda: Option<CondaTool>,
     /// Whether it is that of the notebook kernel that started us.
     pub of_kernel: bool,
     /// Where it imports from, in order.
@@ -47,6 +50,37 @@ pub struct Package {
     pub version: String,
     /// Its dist-info folder.
     pub metadata: String,
+    #[serde(default)]
+    pub from_conda: bool,
+}
+
+/// A program that installs conda's packages.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum CondaTool {
+    #[default]
+    Conda,
+    Mamba,
+    Micromamba,
+    Pixi,
+}
+
+impl fmt::Display for CondaTool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// A project whose packages uv chooses and installs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct UvProject {
+    /// None for the current folder.
+    pub folder: Option<String>,
+    /// The frameworks and NVIDIA's wheels that it names itself.
+    pub dependencies: Vec<String>,
 }
 
 /// A library that several wheels claim, with different contents.
@@ -62,6 +96,12 @@ pub struct Overwrite {
 impl Python {
     pub fn package(&self, name: &str) -> Option<&Package> {
         self.packages.iter().find(|package| package.name == name)
+    }
+
+    /// The parts of JAX's CUDA plugins, each with its CUDA major.
+    pub fn jax_plugins(&self) -> Vec<(u32, &Package)> {
+        let major = |name: &str| Some(Version::leading(name.strip_prefix("jax-cuda")?)?.major());
+        self.packages.iter().filter_map(|package| Some((major(&package.name)?, package))).collect()
     }
 
     pub fn overwrite_of(&self, path: &str) -> Option<&Overwrite> {

@@ -5,9 +5,12 @@ use crate::facts::assume::Assumed;
 use crate::install::PackageSpecs;
 use crate::judge::checks;
 use crate::judge::job::Job;
+use crate::judge::stack::Stack;
 use crate::matrix::Matrix;
 use crate::report::{Finding, Policy, Severity};
-use crate::snapshot::Snapshot;
+use crate::requirements::Spec;
+use crate::snapshot::{FrameworkId, Snapshot};
+use crate::util::units::Version;
 
 #[test]
 fn whatever_is_recommended_passes_the_check() {
@@ -40,15 +43,15 @@ fn whatever_is_recommended_passes_the_check() {
                 let mut machine = Snapshot::unknown();
                 Assumed::gather(&assumptions, &matrix).unwrap().apply(&mut machine, &matrix);
                 let stack = Stack::resolve(&machine, &matrix, &job, &[]);
+                let answer = |id: FrameworkId| {
+                    recommend(&stack, &[id.to_string().parse().unwrap()]).unwrap().remove(0)
+                };
                 for candidate in
-                    FrameworkId::ALL.into_iter().filter_map(|id| best(&stack, id, &|_| true))
+                    FrameworkId::ALL.map(answer).iter().filter(|one| one.command.is_some())
                 {
-                    let specs = candidate
-                        .requirements
-                        .iter()
-                        .map(|requirement| requirement.parse().unwrap());
-                    let frameworks =
-                        PackageSpecs::of(specs.collect()).frameworks(&machine, &matrix);
+                    let specs: Vec<Spec> =
+                        candidate.requirements.iter().map(|one| one.parse().unwrap()).collect();
+                    let frameworks = PackageSpecs::of(specs.clone()).frameworks(&machine, &matrix);
                     let check = Stack {
                         is_trial: true,
                         ..Stack::resolve(&machine, &matrix, &job, &frameworks)
@@ -65,7 +68,7 @@ fn whatever_is_recommended_passes_the_check() {
                     );
                     assert!(
                         frameworks[0].build.known().is_some()
-                            && frameworks[0].release().as_ref() == Some(candidate.build.version)
+                            && specs[0].allows(&frameworks[0].release().unwrap())
                     );
                     recommended += 1;
                 }

@@ -92,7 +92,7 @@ pub fn without_zlib(stack: &Stack, cudnn: &str, severity: Severity) -> Finding {
         .detail("Your program will crash at its first convolution.")
         .typical(NO_ZLIB);
     if stack.machine.variable("CONDA_PREFIX").is_some() {
-        let install = Step::run("conda install -c conda-forge libzlib-wapi");
+        let install = Step::conda_install(["libzlib-wapi"]);
         finding = finding.fix(Fix::new("Install it in this conda environment.", [install]));
     }
     finding

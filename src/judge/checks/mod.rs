@@ -25,12 +25,12 @@ mod vram;
 
 use crate::judge::job::{Requirement, Subject};
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Diagnostics, Status};
+use crate::report::{CheckId, Condition, Diagnostics, Finding, JobNeed, Status};
 use crate::snapshot::{Fact, FactKey};
 pub use driver::unsupported_by_driver;
 pub use frameworks::build_findings;
 pub use gpu::cuda_was_asked;
-pub use software::{planned_findings, refusals_to_install};
+pub use software::planned_findings;
 
 const NOT_CHECKED: &str = "not checked";
 
@@ -72,6 +72,18 @@ pub fn run(stack: &Stack) -> Diagnostics {
         }
     }
     diagnostics
+}
+
+/// The checks whose findings another build could change, as if the job needed every framework.
+pub fn run_on_software(stack: &Stack) -> Vec<Finding> {
+    let mut diagnostics = Diagnostics::default();
+    for framework in stack.frameworks {
+        let need = JobNeed::unless_known(!stack.is_companion(framework), Condition::UsesPackage);
+        let findings = build_findings(stack, framework).into_iter();
+        diagnostics.extend(findings.map(|one| one.needed(need).for_framework(framework.id)));
+    }
+    software::check_packages(stack, &mut diagnostics);
+    diagnostics.findings
 }
 
 /// The row of a part of CUDA that was not found.

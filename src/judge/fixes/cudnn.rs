@@ -3,7 +3,7 @@
 use super::{own_folder, prepend_libraries, toolkit};
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
-use crate::report::{Fix, Step};
+use crate::report::{Fix, Install, Installable, Step};
 use crate::snapshot::{Cudnn, Origin};
 use crate::util::units::Version;
 
@@ -20,9 +20,9 @@ pub fn install(stack: &Stack, current: Option<&Cudnn>, wanted: impl Fn(&Version)
     let Some((major, wheel, version)) = majors.iter().copied().find_map(newest_for) else {
         return from_archive(stack, &majors, wanted);
     };
-    let requirement = format!("{wheel}=={version}");
+    let requirement = Installable::exactly(wheel, version);
     if current.is_some_and(is_in_wheel) {
-        let install = Step::pip_install(["--force-reinstall", "--no-deps", &requirement]);
+        let install = Step::Install(Install::again([requirement]));
         return Fix::new(format!("Install cuDNN {version}."), [install]);
     }
     let target = own_folder(machine, &format!("cudnn-{version}"));
@@ -30,7 +30,9 @@ pub fn install(stack: &Stack, current: Option<&Cudnn>, wanted: impl Fn(&Version)
     Fix::new(
         format!("Install cuDNN {version}, and put it first on {}.", os.library_path_variable()),
         [
-            Step::pip_install(["--no-deps", "--target", &target, &requirement]),
+            Step::Install(
+                Install { is_alone: true, ..Install::of([requirement]) }.into_folder(&target),
+            ),
             prepend_libraries(machine, [folder]),
         ],
     )

@@ -1,37 +1,49 @@
 //! Getting a binary the NVIDIA libraries that it needs.
 
-use std::collections::BTreeSet;
-
 use super::{prepend_libraries, toolkit};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Support;
 use crate::matrix::libraries::Library;
-use crate::report::{Fix, Step};
-use crate::snapshot::{LibraryUse, Need, folder_of};
+use crate::report::{Fix, Install, Installable, Step};
+use crate::snapshot::{LibraryUse, Need, Origin, folder_of};
 use crate::util::units::Version;
 
 /// Reinstalls the wheels that contain these libraries, and touches nothing else.
 pub fn reinstall_wheels(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]) -> Option<Fix> {
     let python = stack.machine.python.known()?;
-    let mut pins = BTreeSet::new();
+    let mut pins = Vec::new();
     for library in libraries {
         let package = python.package(&library.kind()?.wheel(binary.cuda()?.major())?)?;
-        pins.insert(format!("{}=={}", package.name, package.version));
+        push_once(&mut pins, Installable::exactly(&package.name, &package.version));
     }
-    let options = ["--force-reinstall", "--no-deps"].map(String::from);
-    let install = Step::pip_install(options.into_iter().chain(pins));
+    let install = Step::Install(Install::again(pins));
     Some(Fix::new("Reinstall the package that contains it.", [install]))
 }
 
 /// Removes all of them, because removing one takes the shared files with it, and installs `keep`.
 pub fn keep_only(stack: &Stack, conflicting: &[String], keep: &str) -> Fix {
     let installed = stack.machine.python.known().and_then(|python| python.package(keep));
-    let requirement =
-        installed.map_or(keep.to_owned(), |package| format!("{keep}=={}", package.version));
-    Fix::new(
-        format!("Keep only {keep}."),
-        [Step::PipUninstall(conflicting.to_vec()), Step::pip_install(["--no-deps", &requirement])],
-    )
+    let range = installed.map(|package| format!("=={}", package.version)).unwrap_or_default();
+    let install = Install {
+        removals: conflicting.to_vec(),
+        // A project must be told, or its next sync brings the others back.
+        is_alone: stack.machine.uv_project.is_none(),
+        ..Install::of([Installable::new(keep, range)])
+    };
+    Fix::new(format!("Keep only {keep}."), [Step::Install(install)])
+}
+
+/// For a copy in one of NVIDIA's wheels that is too old. They stay compatible within a CUDA major.
+pub fn upgrade_wheel(stack: &Stack, binary: &Binary, library: &LibraryUse) -> Option<Fix> {
+    let (python, kind) = (stack.machine.python.known()?, library.kind()?);
+    let major = binary.cuda()?.major();
+    let package = python.package(&kind.wheel(major)?)?;
+    let (name, version) = (&package.name, &package.version);
+    let range = match kind.has_cuda_major() && major >= 13 {
+        true => format!(">{version},<{}", major + 1),
+        false => format!(">{version}"),
+    };
+    Some(Fix::new(format!("Upgrade {name}, which provides it."), [Step::install(name, range)]))
 }
 
 /// Lets the binary find the copies that are already here, if every library has one.
@@ -45,6 +57,15 @@ pub fn use_existing(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]) -
         if release.is_some_and(|cuda| !can_use(stack, binary, library, cuda)) {
             return None;
         }
+        push_once(&mut folders, folder_of(&copy.path));
+    }
+    // What only some operations need would be the next error.
+    let unfound = binary.libraries.iter().filter(|library| library.chosen.is_none());
+    let copies =
+        unfound.filter(|one| one.need == Need::Optional).filter_map(|one| one.others.first());
+    for copy in
+        copies.filter(|copy| copy.origin == Origin::Wheel && !binary.ignores_library_path(os))
+    {
         push_once(&mut folders, folder_of(&copy.path));
     }
     if !binary.ignores_library_path(os) {

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod compiler;
+pub mod conda;
 pub mod container;
 pub mod cudnn;
 pub mod driver;
@@ -24,20 +25,9 @@ use crate::util::text;
 
 /// Takes a folder off a search path. None if it is not on it.
 pub fn remove_from_path(machine: &Snapshot, variable: &'static str, folder: &str) -> Option<Step> {
-    let separator = machine.host.os.path_separator();
-    // glibc also takes a semicolon.
-    let is_separator = |c| separator.contains(c) || (c == ';' && variable == "LD_LIBRARY_PATH");
-    let is_folder = |entry: &&str| entry.trim_end_matches(['/', '\\']) == folder;
-    let (removed, mut kept): (Vec<&str>, Vec<&str>) =
-        machine.variable(variable)?.split(is_separator).partition(is_folder);
-    if removed.is_empty() {
-        return None;
-    }
-    kept.retain(|entry| !entry.is_empty());
-    if kept.is_empty() {
-        return Some(Step::UnsetVariable(variable));
-    }
-    Some(Step::set(variable, kept.join(separator)))
+    let is_on_it =
+        machine.search_path(variable).iter().any(|entry| Snapshot::is_same_folder(entry, folder));
+    is_on_it.then(|| Step::RemoveFromPath(variable, folder.to_owned()))
 }
 
 /// Puts these folders first on the library path.

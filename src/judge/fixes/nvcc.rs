@@ -55,12 +55,13 @@ pub fn install(stack: &Stack, cuda: &Version) -> Fix {
         return toolkit::install(stack, &cuda);
     };
     // PyTorch's headers include those of cuBLAS and cuSPARSE.
-    let headers = if stack.extension_builder().is_some() { " cuda-libraries-dev" } else { "" };
-    let install = format!("conda install -c conda-forge cuda-nvcc{headers} cuda-version={cuda}");
+    let headers = stack.extension_builder().map(|_| "cuda-libraries-dev");
+    let version = format!("cuda-version={cuda}");
+    let install = Step::conda_install(["cuda-nvcc"].into_iter().chain(headers).chain([&*version]));
     let root = match machine.host.os {
         Os::Windows => Os::Windows.join(prefix, "Library"),
         Os::Linux | Os::Wsl => prefix.to_owned(),
     };
-    let steps = [Step::Run(install)].into_iter().chain(toolkit::select(machine, &root));
+    let steps = [install].into_iter().chain(toolkit::select(machine, &root));
     Fix::new(format!("Install nvcc {cuda} in this conda environment."), steps)
 }

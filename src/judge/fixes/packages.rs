@@ -1,117 +1,71 @@
-//! Changing a package or its framework, and keeping the two together.
+//! Replacing installed packages whose releases the tables do not have.
 //!
-//! pip finds the release of a package that fits a framework when both stand in one command, so no
-//! table of pairs is needed.
+//! pip finds the release that fits a framework when both stand in one command.
 
-mod install;
-
-use super::build::{PYTORCH_INDEX, pip_arguments};
+use super::build::version_for_pip;
 use crate::judge::stack::Stack;
-use crate::matrix::Published;
-use crate::report::{Fix, Step};
+use crate::report::{Fix, Install, Installable, PackageIndex, Step};
 use crate::snapshot::{Framework, FrameworkId, Pin, Software, Source};
 use crate::util::text;
-use crate::util::units::Capability;
-use install::{Target, compile, same_release};
+use crate::util::units::{Capability, Variant, Version};
 
-pub fn is_on_index(stack: &Stack, package: &Software) -> bool {
-    stack.matrix.packages().on_pytorch_index.contains(&package.name)
+/// The build of a framework that packages are to fit.
+pub struct Destination<'a> {
+    pub stack: &'a Stack<'a>,
+    pub id: FrameworkId,
+    pub release: &'a Version,
+    pub cuda: Option<&'a Version>,
+    /// Whether it is another build than the installed one.
+    pub is_new: bool,
 }
 
-/// What it takes to install another build of a framework.
-pub struct Change<'a> {
-    pub steps: Vec<Step>,
-    /// The packages that change with it.
-    pub tied: Vec<&'a Software>,
-    /// Those that will not work afterwards, and of which we know no other build.
-    pub stuck: Vec<&'a Software>,
-}
-
-pub fn change_framework<'a>(
-    stack: &Stack<'a>,
-    build: &Published,
-    requirements: &[String],
-) -> Change<'a> {
-    let (id, release, cuda) = (build.id, build.version, build.wheel.cuda.as_ref());
-    let target = Target { stack, id, release, cuda, is_new: true };
-    let is_same_release =
-        stack.framework(id).and_then(Framework::release).as_ref() == Some(release);
-    let must_change = |package: &Software| match package.pin(id) {
-        Some(pin) => !pin.allows(release) || target.has_other_cuda(package),
-        None => target.has_other_cuda(package) || (package.links(id) && !is_same_release),
-    };
-    let can_follow = |package: &Software| match package.source {
-        Source::Published => {
-            !target.has_other_cuda(package)
-                || is_on_index(stack, package)
-                || (build.wheel.default && !is_same_release)
+impl Destination<'_> {
+    /// Adds a published package. It gets a bound where there is one, because pip would take any
+    /// release that forgot to name its framework.
+    pub fn add_to(&self, install: &mut Install, package: &Software) {
+        let (name, release) = (&package.name, self.release);
+        let own = Version::leading(&package.version);
+        let broken_pin = package.pin(self.id).filter(|pin| !pin.allows(release));
+        let needs_variant = self.has_other_cuda(package) && package.pin(self.id).is_some();
+        let range = match (broken_pin, &own) {
+            _ if self.gives_its_number_to(package) => format!("=={release}"),
+            (_, None) => String::new(),
+            (Some(pin), Some(own)) if pin.is_above(release) => format!("<{own}"),
+            (None, _) if self.is_new || needs_variant => String::new(),
+            (_, Some(own)) => format!(">{own}"),
+        };
+        // pip would find the installed release good enough, and do nothing.
+        if range.is_empty() || (self.gives_its_number_to(package) && own.as_ref() == Some(release))
+        {
+            install.removals.push(name.clone());
         }
-        Source::Elsewhere => false,
-        Source::Built | Source::Folder { .. } | Source::Repository { .. } => true,
-    };
-    let (mut tied, mut stuck) = (Vec::new(), Vec::new());
-    for package in stack.packages() {
-        if must_change(package) {
-            if can_follow(package) { &mut tied } else { &mut stuck }.push(package);
-        } else if package.oldest_cuda().is_some_and(|cuda| stack.is_driver_too_old_for(cuda)) {
-            stuck.push(package);
-        }
+        install.items.push(Installable::new(name, range));
     }
-    Change { steps: target.install(pip_arguments(build, requirements), &tied), tied, stuck }
-}
 
-impl Change<'_> {
-    /// What to say after the sentence that names the new build.
-    pub fn remarks(&self) -> String {
-        let mut remarks = String::new();
-        if !self.tied.is_empty() {
-            let names = text::list(self.tied.iter().map(|package| &package.name));
-            remarks += &format!(" This also replaces {names}, which must match it.");
-        }
-        if !self.stuck.is_empty() {
-            let names = text::list(self.stuck.iter().map(|package| package.label()));
-            remarks += &format!(" You then need to find another build of {names} too.");
-        }
-        remarks
+    /// Whether the release of the package that fits has the framework's own number.
+    fn gives_its_number_to(&self, package: &Software) -> bool {
+        let needs = self.stack.runtime_needs(package);
+        let limit = needs.and_then(|needs| needs.numbered_as_torch_below.as_ref());
+        limit.is_some_and(|limit| self.release < limit)
+    }
+
+    pub fn has_other_cuda(&self, package: &Software) -> bool {
+        let major = self.cuda.map(Version::major);
+        let is_other = package.cuda().is_some_and(|own| Some(own.major()) != major);
+        package.links(self.id) && (package.is_cpu_build || is_other)
     }
 }
 
 /// Replaces the packages by those for the framework as it is.
 pub fn follow(stack: &Stack, framework: &Framework, packages: &[&Software]) -> Option<Fix> {
-    let (id, release) = (framework.id, framework.release()?);
-    // pip knows the version of the metadata, which for PyPI's PyTorch has no tag.
-    let python = stack.machine.python.known().filter(|_| framework.is_installed());
-    let installed = python.and_then(|python| python.package(&framework.distribution));
-    let mut version = installed.map_or(&framework.version, |package| &package.version).clone();
-    let is_default = |build: &Published| {
-        build.wheel.default
-            && build.is_for(&stack.machine.host.platform())
-            && build.wheel.cuda.as_ref() == framework.cuda()
-    };
-    if installed.is_none()
-        && stack.matrix.framework(id).published(id, |own| *own == release).iter().any(is_default)
-    {
-        version = release.to_string();
-    }
-    let mut arguments = vec![format!("{}=={version}", framework.distribution)];
-    if let Some((_, tag)) = version.split_once('+').filter(|(_, tag)| tag.starts_with("cu")) {
-        let nightly = if version.contains(".dev") { "nightly/" } else { "" };
-        arguments.extend(["--index-url".to_owned(), format!("{PYTORCH_INDEX}/{nightly}{tag}")]);
-        arguments.extend((!nightly.is_empty()).then(|| "--pre".to_owned()));
-    }
+    let (id, release) = (framework.id, &framework.release()?);
     let names = text::list(packages.iter().map(|package| &package.name));
-    let cuda = framework.cuda();
-    let target = Target { stack, id, release: &release, cuda, is_new: false };
+    let destination = Destination { stack, id, release, cuda: framework.cuda(), is_new: false };
     // Its release fits, so pip would only install the same file again.
     let lacks_variant = |package: &&Software| {
-        let fits = package.pin(id).and_then(Pin::exact).as_ref() == Some(&release);
+        let fits = package.pin(id).and_then(Pin::exact).as_ref() == Some(release);
         package.source == Source::Elsewhere
-            || (package.source == Source::Published && fits && !is_on_index(stack, package))
-    };
-    let says_what_fits = |package: &&Software| {
-        let pin = package.pin(id);
-        target.numbers(package)
-            || pin.is_some_and(|pin| !pin.allows(&release) || target.has_other_cuda(package))
+            || (package.source == Source::Published && fits && !stack.follows_torch(&package.name))
     };
     if packages.iter().any(lacks_variant) {
         let label = framework.label();
@@ -119,35 +73,75 @@ pub fn follow(stack: &Stack, framework: &Framework, packages: &[&Software]) -> O
             "Install a build of {names} for {label}, if its makers have one."
         )));
     }
-    let text = if packages.iter().all(|package| package.source != Source::Published) {
-        format!("Compile {names} again, for this {id}.")
-    } else if packages.iter().all(says_what_fits) {
-        format!("Install a release of {names} that fits this {id}.")
-    } else {
-        format!(
-            "Try a newer {names}. If that does not help, its documentation says which release fits."
-        )
+    let (published, own): (Vec<&Software>, Vec<&Software>) =
+        packages.iter().partition(|package| package.source == Source::Published);
+    let compilations = own.into_iter().filter_map(compile);
+    if published.is_empty() {
+        return Some(Fix::new(format!("Compile {names} again, for this {id}."), compilations));
+    }
+    let says_what_fits = |package: &&Software| {
+        let is_broken = |pin: &Pin| !pin.allows(release) || destination.has_other_cuda(package);
+        destination.gives_its_number_to(package) || package.pin(id).is_some_and(is_broken)
     };
-    Some(Fix::new(text, target.install(arguments, packages)))
+    let text = match packages.iter().all(says_what_fits) {
+        true => format!("Install a release of {names} that fits this {id}."),
+        false => format!(
+            "Try a newer {names}. If that does not help, its documentation says which release fits."
+        ),
+    };
+    let followers = published.iter().map(|package| package.name.clone());
+    let mut install = keeping(stack, framework, followers.collect());
+    published.iter().for_each(|package| destination.add_to(&mut install, package));
+    Some(Fix::new(text, [Step::Install(install)].into_iter().chain(compilations)))
+}
+
+/// An install that names the framework as it is, so that pip cannot replace it for `others`.
+pub fn keeping(stack: &Stack, framework: &Framework, mut others: Vec<String>) -> Install {
+    let version = version_for_pip(stack, framework);
+    others.retain(|name| stack.follows_torch(name));
+    others.insert(0, framework.distribution.clone());
+    let index = PackageIndex::of_version(&version, others);
+    Install {
+        index: index.filter(|_| framework.id == FrameworkId::Torch),
+        ..Install::of([Installable::exactly(&framework.distribution, version)])
+    }
+}
+
+/// Against the framework that is installed. None if its source is unknown: the package of that
+/// name on an index may be someone else's.
+pub fn compile(package: &Software) -> Option<Step> {
+    let (name, source) = (package.name.clone(), package.source.clone());
+    let item = match source {
+        Source::Folder { path, editable: true } => Installable::Editable(path),
+        Source::Folder { path, editable: false } => Installable::Path(path),
+        Source::Repository { url } => Installable::Repository { name, url },
+        Source::Built | Source::Published => same_release(package),
+        Source::Elsewhere => return None,
+    };
+    Some(Step::Install(Install {
+        builds_in_place: true,
+        skips_cache: true,
+        ..Install::again([item])
+    }))
+}
+
+fn same_release(package: &Software) -> Installable {
+    Installable::exactly(&package.name, Variant::strip_from(&package.version))
 }
 
 pub fn reinstall(stack: &Stack, package: &Software) -> Fix {
-    let text = format!("Reinstall {}.", package.name);
+    let (name, version) = (&package.name, &package.version);
+    let text = format!("Reinstall {name}.");
     if package.source != Source::Published {
         return Fix::new(text, compile(package));
     }
-    let mut arguments = vec!["--force-reinstall".to_owned(), "--no-deps".to_owned()];
-    arguments.push(format!("{}=={}", package.name, package.version));
-    match package.version.split_once('+') {
-        Some((_, tag)) if is_on_index(stack, package) => {
-            arguments.extend(["--index-url".to_owned(), format!("{PYTORCH_INDEX}/{tag}")]);
-        }
-        Some(_) => {
-            return Fix::advice(format!("Reinstall {} from where you got it.", package.name));
-        }
-        None => {}
+    let index = PackageIndex::of_version(version, vec![name.clone()]);
+    let index = index.filter(|_| stack.follows_torch(name));
+    if index.is_none() && Variant::of_version(version).is_some() {
+        return Fix::advice(format!("Reinstall {name} from where you got it."));
     }
-    Fix::new(text, [Step::PipInstall(arguments)])
+    let install = Install { index, ..Install::again([Installable::exactly(name, version)]) };
+    Fix::new(text, [Step::Install(install)])
 }
 
 /// For an extension of PyTorch that was compiled here, for other GPUs.
@@ -161,18 +155,14 @@ pub fn rebuild_for(package: &Software, gpus: &[Capability]) -> Option<Fix> {
 
 pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
     let arguments = stack.runtime_needs(package)?.cmake_args.as_ref()?;
-    let options = ["--force-reinstall", "--no-deps", "--no-cache-dir"].map(String::from);
-    let install = Step::pip_install(options.into_iter().chain([same_release(package)]));
+    let install = Install { skips_cache: true, ..Install::again([same_release(package)]) };
     let text = "Compile it with CUDA. That needs nvcc, which cuda-preflight --build tests.";
-    Some(Fix::new(text, [Step::set("CMAKE_ARGS", arguments), install]))
+    Some(Fix::new(text, [Step::set("CMAKE_ARGS", arguments), Step::Install(install)]))
 }
 
 /// The same before it is installed.
-pub fn plan_with_cuda(stack: &Stack, package: &Software) -> Fix {
-    let Some(arguments) = stack.runtime_needs(package).and_then(|needs| needs.cmake_args.as_ref())
-    else {
-        return Fix::another_set();
-    };
+pub fn plan_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
+    let arguments = stack.runtime_needs(package)?.cmake_args.as_ref()?;
     let text = "Set CMAKE_ARGS before you install it, so that pip compiles it with CUDA.";
-    Fix::new(text, [Step::set("CMAKE_ARGS", arguments)])
+    Some(Fix::new(text, [Step::set("CMAKE_ARGS", arguments)]))
 }

@@ -3,7 +3,7 @@
 use super::own_folder;
 use super::toolkit::best;
 use crate::judge::stack::Stack;
-use crate::report::{Fix, Step};
+use crate::report::{Fix, Install, Installable, Step};
 use crate::snapshot::{Origin, Snapshot, folder_of};
 use crate::util::units::Version;
 
@@ -60,10 +60,10 @@ pub fn wheel(
     let same_major = wheels().filter(|(version, _)| Some(version.major()) == major);
     let (version, wheel) = best(stack, same_major).or_else(|| best(stack, wheels()))?;
     let target = own_folder(stack.machine, &format!("ptxas-{version}"));
-    let requirement = format!("{}=={version}", wheel.package);
+    let requirement = Installable::exactly(&wheel.package, version);
     Some(Replacement {
         version: version.clone(),
-        install: Some(Step::pip_install(["--target", &target, &requirement])),
+        install: Some(Step::Install(Install::of([requirement]).into_folder(&target))),
         root: stack.machine.host.os.join(&target, &wheel.folder),
     })
 }

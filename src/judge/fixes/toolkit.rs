@@ -5,7 +5,7 @@ use crate::judge::stack::{Binary, GpuSet, Stack, VisibleGpu};
 use crate::matrix::libraries::Library;
 use crate::matrix::{DriverFit, Support};
 use crate::report::{Finding, Fix, PackageManager, Step};
-use crate::snapshot::{LibraryUse, Origin, Os, Snapshot, Toolkit};
+use crate::snapshot::{Framework, LibraryUse, Origin, Os, Snapshot, Toolkit};
 use crate::util::units::Version;
 
 pub const ARCHIVE: &str = "https://developer.nvidia.com/cuda-toolkit-archive";
@@ -124,16 +124,19 @@ pub fn reinstall(stack: &Stack, toolkit: &Toolkit) -> Fix {
 pub fn install(stack: &Stack, cuda: &Version) -> Fix {
     let (machine, cuda) = (stack.machine, cuda.release());
     let conda_prefix = machine.variable("CONDA_PREFIX");
-    let in_conda = stack.toolkit.is_some_and(|toolkit| {
+    let has_condas_toolkit = stack.toolkit.is_some_and(|toolkit| {
         toolkit.origin == Origin::Conda || Some(toolkit.root.as_str()) == conda_prefix
     });
+    let is_of_conda = |framework: &Framework| machine.is_from_conda(&framework.distribution);
+    let mut packages = vec![format!("cuda-version={cuda}")];
     // conda-forge's CUDA 11 has no compiler.
-    if in_conda && cuda.major() >= 12 {
-        let install = format!("conda install -c conda-forge cuda-toolkit cuda-version={cuda}");
-        return Fix::new(
-            format!("Install CUDA {cuda} in this conda environment."),
-            [Step::Run(install)],
-        );
+    if has_condas_toolkit && cuda.major() >= 12 {
+        packages.insert(0, "cuda-toolkit".to_owned());
+    }
+    // A framework of conda's takes its libraries from conda, whatever the system has.
+    if packages.len() > 1 || stack.frameworks.iter().any(is_of_conda) {
+        let text = format!("Install CUDA {cuda} in this conda environment.");
+        return Fix::new(text, [Step::CondaInstall(packages)]);
     }
     if PackageManager::of(&machine.host).is_none() {
         return Fix::advice(format!("Install CUDA {cuda} from {ARCHIVE}"));

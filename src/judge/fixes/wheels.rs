@@ -2,11 +2,11 @@
 
 use super::libraries::{can_use, push_once};
 use super::sharing::{self, CudnnWheel};
-use super::{own_folder, prepend_libraries};
+use super::{conda, own_folder, prepend_libraries};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::Library;
-use crate::report::{Fix, Step};
-use crate::snapshot::{LibraryUse, Origin};
+use crate::report::{Fix, Install, Installable, Step};
+use crate::snapshot::{LibraryUse, Need, Origin};
 use crate::util::text;
 
 /// Installs NVIDIA's wheels of these libraries, and makes sure that the binary finds them.
@@ -19,23 +19,44 @@ pub fn install(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]) -> Opt
     for library in libraries {
         wheels.add(stack, binary, library)?;
     }
+    // One fix for all: what only some operations need would be the next error.
+    let lacks_toolkit = libraries.iter().any(|one| one.chosen.is_none() && !one.is(Library::Cudnn));
+    let is_next = |library: &&LibraryUse| {
+        lacks_toolkit
+            && library.need == Need::Optional
+            && library.chosen.is_none()
+            && TOOLKIT.iter().any(|part| library.is(*part))
+    };
+    for library in binary.libraries.iter().filter(is_next) {
+        wheels.add(stack, binary, library);
+    }
     let text = format!("Install {}.", text::list(&wheels.labels));
+    if binary.is_from_conda {
+        let names = wheels.libraries.iter().map(|library| conda::name_of_library(*library));
+        let mut packages = Vec::new();
+        names.for_each(|name| push_once(&mut packages, name));
+        return Some(Fix::new(
+            format!("Install {}.", text::list(&packages)),
+            [Step::CondaInstall(packages)],
+        ));
+    }
+    let mut install = Install::of(wheels.requirements);
     let mut loaded = binary.libraries.iter().filter_map(|library| library.chosen.as_ref());
     let finds_wheels = binary.searches_wheels() || loaded.any(|file| file.origin == Origin::Wheel);
     if finds_wheels && !wheels.is_contested {
-        return Some(Fix::new(text, [Step::PipInstall(wheels.requirements)]));
+        return Some(Fix::new(text, [Step::Install(install)]));
     }
     let site = machine.python.known().and_then(|python| python.site.clone());
     let root = site.filter(|_| !wheels.is_contested).unwrap_or_else(|| {
         let target = own_folder(machine, &wheels.name);
-        wheels.requirements.splice(..0, ["--target".to_owned(), target.clone()]);
+        install.target = Some(target.clone());
         target
     });
     let mut folders = Vec::new();
     for library in wheels.libraries {
         push_once(&mut folders, os.join(&root, &library.wheel_folder(os, wheels.major)));
     }
-    let steps = [Step::PipInstall(wheels.requirements), prepend_libraries(machine, folders)];
+    let steps = [Step::Install(install), prepend_libraries(machine, folders)];
     Some(Fix::new(text, steps))
 }
 
@@ -57,7 +78,7 @@ const TOOLKIT: [Library; 9] = [
 struct Wheels {
     major: u32,
     libraries: Vec<Library>,
-    requirements: Vec<String>,
+    requirements: Vec<Installable>,
     labels: Vec<String>,
     /// For a folder of their own. pip skips a second install into one, so it says what is there.
     name: String,
@@ -83,7 +104,7 @@ impl Wheels {
         }
         if binary.is_installed {
             let requirement = self.requirement(library)?;
-            self.describe(requirement.clone(), library.name());
+            self.describe(requirement.to_string(), library.name());
             self.push(library, requirement);
             return Some(());
         }
@@ -103,22 +124,22 @@ impl Wheels {
                 version
             }
         };
-        let requirement = format!("{}=={version}", Library::Cudnn.wheel(self.major)?);
-        self.describe(requirement.clone(), &format!("cudnn-{version}"));
+        let requirement = Installable::exactly(Library::Cudnn.wheel(self.major)?, version);
+        self.describe(requirement.to_string(), &format!("cudnn-{version}"));
         self.push(Library::Cudnn, requirement);
         Some(())
     }
 
-    fn requirement(&self, library: Library) -> Option<String> {
+    fn requirement(&self, library: Library) -> Option<Installable> {
         let (wheel, major) = (library.wheel(self.major)?, self.major);
         // From CUDA 13 on, a wheel's name no longer says which CUDA it is for.
         if major >= 13 && library.has_cuda_major() {
-            return Some(format!("{wheel}=={major}.*"));
+            return Some(Installable::new(wheel, format!("=={major}.*")));
         }
-        Some(wheel)
+        Some(Installable::new(wheel, ""))
     }
 
-    fn push(&mut self, library: Library, requirement: String) {
+    fn push(&mut self, library: Library, requirement: Installable) {
         self.libraries.push(library);
         push_once(&mut self.requirements, requirement);
     }

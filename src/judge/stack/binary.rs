@@ -14,6 +14,7 @@ pub struct Binary<'a> {
     pub label: String,
     pub release: Option<Version>,
     pub is_installed: bool,
+    pub is_from_conda: bool,
     /// The one feature that needs it, if the job can run without it.
     pub needed_only_for: Option<&'static str>,
     pub build: &'a Build,
@@ -31,6 +32,8 @@ impl<'a> Binary<'a> {
             label: framework.label(),
             release: framework.release(),
             is_installed: framework.is_installed(),
+            is_from_conda: framework.is_installed()
+                && stack.machine.is_from_conda(&framework.distribution),
             needed_only_for: stack.is_companion(framework).then_some("torch.compile"),
             build,
             kernels: profile.kernels,

@@ -5,7 +5,8 @@ use crate::install::is_met_by;
 use crate::matrix::packages::RuntimeNeeds;
 use crate::report::JobNeed;
 use crate::requirements::Spec;
-use crate::snapshot::{Framework, FrameworkId, Software};
+use crate::snapshot::{Framework, FrameworkId, Software, Source};
+use crate::util::units::Variant;
 
 impl<'a> Stack<'a> {
     /// Without those that the job's requirements would replace.
@@ -37,6 +38,20 @@ impl<'a> Stack<'a> {
 
     fn specs_of(&self, package: &Software) -> impl Iterator<Item = &'a Spec> {
         self.job.packages.others().filter(|spec| spec.name == package.name)
+    }
+
+    /// Whether PyTorch's index has the package for each build of PyTorch.
+    pub fn follows_torch(&self, name: &str) -> bool {
+        self.matrix.packages().on_pytorch_index.iter().any(|listed| listed == name)
+    }
+
+    /// Whether the search can choose another release of this installed package.
+    pub fn has_releases_of(&self, package: &Software) -> bool {
+        let Ok(version) = Variant::strip_from(&package.version).parse() else { return false };
+        let rows = self.matrix.releases().package.get(&package.name);
+        let mut rows = rows.into_iter().flat_map(|rows| rows.values());
+        package.source == Source::Published
+            && rows.any(|row| !row.compiled && row.versions.0.contains(&version))
     }
 
     pub fn runtime_needs(&self, package: &Software) -> Option<&'a RuntimeNeeds> {

@@ -10,6 +10,16 @@ use crate::probe::link_map::{Handle, LinkMap};
 use crate::snapshot::{Fact, Failure, Framework, Need, Origin, Os};
 use crate::util::units::Version;
 
+/// It opens each when an operation first needs it.
+const LIBRARIES: [(Library, Need); 6] = [
+    (Library::Nvrtc, Need::Required),
+    (Library::Cublas, Need::ForSomeWork),
+    (Library::Cufft, Need::Optional),
+    (Library::Curand, Need::Optional),
+    (Library::Cusolver, Need::Optional),
+    (Library::Cusparse, Need::Optional),
+];
+
 pub fn read(
     context: &ProbeContext,
     folder: &Path,
@@ -31,13 +41,11 @@ pub fn read(
         .and_then(|module| map.open_file(&module, Need::Required))
         .unwrap_or_default();
     if let Some(cuda) = &cuda {
-        for (library, need) in
-            [(Library::Nvrtc, Need::Required), (Library::Cublas, Need::ForSomeWork)]
-        {
+        for (library, need) in LIBRARIES {
             if uses_pathfinder {
                 open_with_pathfinder(context, &mut map, library, cuda, need);
             } else {
-                map.open_name(&library.file_name(Os::NATIVE, cuda), opener, need);
+                map.open_name(&file_name(library, cuda), opener, need);
             }
         }
     }
@@ -47,6 +55,10 @@ pub fn read(
     framework.build = Fact::Known(context.build_from_kernels(cuda, kernels));
     context.record(map, framework);
     Ok(())
+}
+
+fn file_name(library: Library, cuda: &Version) -> String {
+    library.file_name(Os::NATIVE, &library.version_in(cuda))
 }
 
 /// On Windows it adds the toolkit that CUDA_PATH or nvcc names, and the rest of PATH is not searched.
@@ -71,8 +83,8 @@ fn open_with_pathfinder(
     let copies = |name: &str| context.copies_elsewhere(name, Some(cuda));
     let exists = |name: &str| context.loader.find(name).is_some() || !copies(name).is_empty();
     // It takes a later major's library when there is none of its own.
-    let own = library.file_name(Os::NATIVE, cuda);
-    let later = library.file_name(Os::NATIVE, &Version::new(&[cuda.major().saturating_add(1)]));
+    let own = file_name(library, cuda);
+    let later = file_name(library, &Version::new(&[cuda.major().saturating_add(1)]));
     let name = if !exists(&own) && exists(&later) { later } else { own };
 
     let (after_loader, before_loader): (Vec<_>, Vec<_>) = copies(&name)

@@ -3,6 +3,7 @@
 //! The interpreter is `--python`, else that of the notebook kernel that started us, else `python` or
 //! `python3` on PATH. It is run once, without its `site` start-up, so no installed code runs.
 
+mod manager;
 mod overwrites;
 mod site;
 
@@ -12,7 +13,7 @@ use std::process::Command;
 
 use super::session::Session;
 use super::{files, host, process};
-use crate::snapshot::{Cause, Fact, Failure, Python};
+use crate::snapshot::{Cause, Fact, Failure, Python, UvProject};
 use crate::util::input::BadInput;
 
 /// A Python program that can be run.
@@ -59,6 +60,10 @@ impl Interpreter {
     }
 }
 
+pub fn uv_project(python: &Python) -> Option<UvProject> {
+    manager::uv_project(&files::path(&python.prefix))
+}
+
 pub fn describe(session: &Session, named: Option<Interpreter>) -> Fact<Python> {
     /// With no Python installed, Windows' `python` only offers the Store, and exits with this.
     const NOT_INSTALLED: Cause = Cause::Exit(9009);
@@ -78,14 +83,19 @@ pub fn describe(session: &Session, named: Option<Interpreter>) -> Fact<Python> {
 
 fn examine(session: &Session, interpreter: Interpreter) -> Result<Python, Failure> {
     let (python, sites) = run_script(session, &interpreter.program)?;
-    let contents = site::scan(&sites);
+    let mut contents = site::scan(&sites);
     session.note_searched("Python packages", &contents.import_path);
     let prefix = &files::path(&python.prefix);
     let settings = files::read_text(prefix.join("pyvenv.cfg")).unwrap_or_default();
     let by_uv = settings.lines().any(|line| line.starts_with("uv ="));
     // On Windows the prefix itself comes first in the list.
     let site = sites.iter().find(|site| site.starts_with(prefix) && *site != prefix);
+    let conda = manager::conda_tool(prefix);
+    for package in contents.packages.iter_mut().filter(|_| conda.is_some()) {
+        package.from_conda = manager::is_from_conda(package);
+    }
     Ok(Python {
+        conda,
         command: interpreter.command,
         of_kernel: interpreter.of_kernel,
         site: site.map(files::text),

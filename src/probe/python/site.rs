@@ -98,5 +98,6 @@ fn package(folder: &Path, entry: &str) -> Option<Package> {
         name,
         version: rest.split('-').next().unwrap_or(rest).to_owned(),
         metadata: files::text(folder.join(entry)),
+        from_conda: false,
     })
 }

@@ -1,6 +1,7 @@
 //! A fix is data until the report is made. Then its steps become commands for the machine's shell.
 
 pub(super) mod cluster;
+mod install;
 mod package_manager;
 mod shell;
 mod step;
@@ -8,8 +9,9 @@ mod step;
 use serde::{Deserialize, Serialize};
 
 use crate::snapshot::{FrameworkId, Snapshot};
+pub use install::{Install, Installable, PYTORCH_INDEX, PackageIndex};
 pub use package_manager::PackageManager;
-pub use step::Step;
+pub use step::{Step, Terminal};
 
 /// One way to solve a problem.
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +28,7 @@ pub struct Fix {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Deferred {
     AnotherBuild(FrameworkId),
-    /// Other releases of the packages that are not installed yet, and of their PyTorch.
+    /// Other releases of the packages on top of PyTorch, and of PyTorch if they need that.
     AnotherSet,
     Reinstall(FrameworkId),
 }
@@ -63,6 +65,11 @@ impl Fix {
         Self { deferred: Some(Deferred::AnotherSet), ..Self::advice("Use other releases.") }
     }
 
+    /// The same fix, with these steps and one more sentence.
+    pub fn revised(&self, sentence: &str, steps: Vec<Step>) -> Self {
+        Self { text: format!("{} {sentence}", self.text), steps, ..self.clone() }
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
@@ -79,16 +86,6 @@ impl Fix {
         first
     }
 
-    /// Of its installs into the environment, and not into a folder of their own.
-    pub fn pip_arguments(&self) -> impl Iterator<Item = &String> {
-        self.steps.iter().flat_map(|step| match step {
-            Step::PipInstall(arguments) if !arguments.iter().any(|one| one == "--target") => {
-                arguments.as_slice()
-            }
-            _ => &[],
-        })
-    }
-
     pub fn on_host(self) -> Self {
         Self { needs_host: true, ..self }
     }
@@ -99,15 +96,26 @@ impl Fix {
         if is_outside {
             text.insert_str(0, "On the host, outside the container: ");
         }
-        // A cell's `!` shell forgets its variables at once.
-        let in_notebook = machine.python.known().is_some_and(|python| python.of_kernel);
-        if in_notebook && self.steps.iter().any(Step::changes_variable) {
-            text.push_str(" Type this in the shell that starts Jupyter.");
-        }
+        let mut terminal = Terminal::for_steps(machine, &self.steps);
         // Root in a container is rarely root on its host.
-        let is_root = machine.host.root && !is_outside;
-        let lines: Vec<String> =
-            self.steps.iter().filter_map(|step| step.command_as(machine, is_root)).collect();
-        ReportedFix { text, command: (!lines.is_empty()).then(|| lines.join("\n")) }
+        terminal.is_root &= !is_outside;
+        if machine.python.known().is_some_and(|python| python.of_kernel) {
+            text.push_str(self.remark_in_notebook(terminal));
+        }
+        ReportedFix { text, command: terminal.commands(&self.steps) }
+    }
+
+    fn remark_in_notebook(&self, terminal: Terminal) -> &'static str {
+        if terminal.is_cell() {
+            return " Run this in a cell, and then restart the kernel.";
+        }
+        // A cell's `!` shell forgets its variables at once.
+        if self.steps.iter().any(Step::changes_variable) {
+            return " Type this in the shell that starts Jupyter.";
+        }
+        if self.steps.iter().any(|step| matches!(step, Step::NewEnvironment(_))) {
+            return " Type this in a terminal, and give the notebook a kernel from there.";
+        }
+        ""
     }
 }

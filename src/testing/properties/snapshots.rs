@@ -100,7 +100,8 @@ proptest! {
         machine in mutated_machine(),
         id in select(FrameworkId::ALL.to_vec()),
     ) {
-        let advice = recommend(&Stack::resolve(&machine, &MATRIX, &Job::default(), &[]), id, None, &[]);
+        let (job, asked) = (Job::default(), [id.to_string().parse().unwrap()]);
+        let advice = recommend(&Stack::resolve(&machine, &MATRIX, &job, &[]), &asked).unwrap().remove(0);
         prop_assert_eq!(advice.command.is_none(), advice.requirements.is_empty());
         prop_assert!(!advice.reason.is_empty());
         for command in advice.command.iter().chain(&advice.uv_command) {

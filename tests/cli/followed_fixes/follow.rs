@@ -7,12 +7,13 @@ use super::rules::list;
 use super::world::{Content, Folder, World};
 
 /// The ways in which a report says that nothing can be done with this machine and environment.
-const NOTHING_CAN: [&str; 7] = [
+const NOTHING_CAN: [&str; 8] = [
     "No other known",
     "No single driver supports all of these GPUs",
     "No CUDA version supports",
     "No cuDNN supports",
-    "Use it in WSL",
+    "Use WSL or Linux",
+    "Leave it out.",
     "a newer GPU",
     "environment of its own",
 ];
@@ -39,6 +40,7 @@ pub enum Kind {
     Driver,
     Toolkit,
     Build,
+    Python,
     Cudnn,
     Libraries,
     Compiler,
@@ -50,7 +52,8 @@ impl Kind {
         let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
         match () {
             () if says(&["Install driver"]) => Self::Driver,
-            () if says(&[" instead."]) => Self::Build,
+            () if says(&[" instead.", "the newest that works"]) => Self::Build,
+            () if says(&["Use Python"]) => Self::Python,
             () if says(&["ptxas", "libdevice"]) => Self::Compiler,
             () if says(&["Install cuDNN", "nvidia-cudnn"]) => Self::Cudnn,
             () if says(&["Install CUDA", "Use CUDA"]) => Self::Toolkit,
@@ -68,6 +71,9 @@ pub fn follow(world: &mut World, fix: &Value, report: &Value) -> Result<Followed
     }
     if CANNOT_BE_DESCRIBED.iter().any(|part| text.contains(part) || commands.contains(part)) {
         return Ok(Followed::CannotBeDescribed);
+    }
+    for name in left_out(text) {
+        world.specs.retain(|spec| package(spec) != name);
     }
     if let Some(version) = version_after("Install driver ", text) {
         // The oldest that is allowed. Two fixes that each ask for "or newer" get the newer.
@@ -97,6 +103,14 @@ pub fn follow(world: &mut World, fix: &Value, report: &Value) -> Result<Followed
     Ok(Followed::Done)
 }
 
+/// The packages that a fix says to do without.
+pub fn left_out(text: &str) -> Vec<&str> {
+    let names =
+        text.strip_prefix("No known release of ").and_then(|rest| rest.split_once(" works"));
+    let words = names.into_iter().flat_map(|(names, _)| names.split([',', ' ']));
+    words.filter(|word| !["", "and"].contains(word)).collect()
+}
+
 fn version_after(start: &str, text: &str) -> Option<String> {
     let rest = text.strip_prefix(start)?;
     let version = rest.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
@@ -108,6 +122,14 @@ fn run(world: &mut World, line: &str, report: &Value) -> Result<(), String> {
     let words = shlex::split(&line).unwrap();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [_, "-m", "pip", "install", ref arguments @ ..] => pip_install(world, arguments),
+        [python, "-m", "venv", _] | ["py", python, "-m", "venv", _] => {
+            world.python =
+                Some(python.trim_start_matches(|c: char| !c.is_ascii_digit()).to_owned());
+            // The new environment has only what the fix goes on to install.
+            world.specs.clear();
+            Ok(())
+        }
+        [.., script] if script.contains("/activate") => Ok(()),
         ["export" | "set", assignment] => assign(world, assignment, report),
         _ => Err(format!("cannot follow '{line}'")),
     }
@@ -121,7 +143,7 @@ fn pip_install(world: &mut World, arguments: &[&str]) -> Result<(), String> {
             "--target" => target = arguments.next(),
             // The requirement's own tag or extra already says which build it is.
             "--index-url" | "--extra-index-url" | "--find-links" => _ = arguments.next(),
-            "--no-deps" => {}
+            "--no-deps" | "--no-build-isolation" => {}
             _ if argument.starts_with('-') => return Err(format!("cannot follow '{argument}'")),
             _ => requirements.push(argument.to_owned()),
         }

@@ -14,10 +14,11 @@ use follow::Kind;
 use rules::Trial;
 
 /// How many fixes of each kind must be followed for each 100 machines.
-const AT_LEAST: [(Kind, u64); 6] = [
+const AT_LEAST: [(Kind, u64); 7] = [
     (Kind::Driver, 15),
     (Kind::Toolkit, 30),
     (Kind::Build, 30),
+    (Kind::Python, 2),
     (Kind::Cudnn, 10),
     (Kind::Libraries, 10),
     (Kind::Compiler, 10),

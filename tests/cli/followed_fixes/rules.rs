@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::follow::{Followed, Kind, follow};
+use super::follow::{Followed, Kind, follow, left_out, package};
 use super::world::World;
 use crate::support::*;
 
@@ -57,6 +57,7 @@ impl Trial {
             Followed::CannotBeDescribed => return Ok(()),
         }
         self.followed.push(Kind::of(fix));
+        self.keeps_the_rest(&world, finding, fix)?;
         let after = self.check(&world);
         let remains = |other: &Value| is_same(finding, other) && !is_milder(other, finding);
         if list(&after, "findings").iter().any(remains) {
@@ -75,21 +76,47 @@ impl Trial {
         }
     }
 
+    /// Nothing that was asked for is lost, and a first fix leaves alone the pins that it can.
+    fn keeps_the_rest(&self, world: &World, finding: &Value, fix: &Value) -> Result<(), String> {
+        let gone = left_out(fix["text"].as_str().unwrap());
+        for old in self.start.specs.iter().filter(|old| !gone.contains(&package(old))) {
+            let new = world.specs.iter().find(|new| package(new) == package(old));
+            let new = new.ok_or_else(|| format!("it loses {old}"))?;
+            // These two releases accept every PyTorch since 1.11.
+            let is_free = ["transformers==4.37.2", "accelerate==0.27.2"].contains(&old.as_str());
+            let has_engine = self.start.specs.iter().any(|spec| spec.starts_with("vllm"));
+            if is_free && !has_engine && *fix == finding["fix"][0] && new != old {
+                return Err(format!("it moves {old}"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `recommend` finds a build, with no pins and nothing else beside it.
+    fn is_recommended(&self, name: &str) -> bool {
+        let bare = World { specs: Vec::new(), uses_all_gpus: false, ..self.start.clone() };
+        self.reader.run(&[&["recommend", name], &bare.description()[..]].concat()).code == 0
+    }
+
     /// Giving up would pass every other rule, so it must be true as well.
     fn doubt(&self, finding: &Value, fix: &Value) -> Result<(), String> {
         let text = fix["text"].as_str().unwrap();
+        let mut hopeless = left_out(text);
+        if text.contains("No other known") && finding["severity"] == "fail" {
+            hopeless.extend(finding["subject"].as_str());
+        }
+        if let Some(name) = hopeless.into_iter().find(|name| self.is_recommended(name)) {
+            return Err(format!("yet {name} is recommended"));
+        }
         let Some(framework) = finding["affects"][0].as_str() else { return Ok(()) };
         let mut alone = World { specs: Vec::new(), ..self.start.clone() };
-        if text.contains("No other known build") && finding["severity"] == "fail" {
-            alone.uses_all_gpus = false;
-            let run =
-                self.reader.run(&[&alone.description()[..], &["recommend", framework]].concat());
-            return if run.code == 1 { Ok(()) } else { Err("yet one is recommended".to_owned()) };
-        }
         if !text.contains("environment of its own") {
             return Ok(());
         }
-        let named = text.split(' ').filter(|word| word.contains("=="));
+        let named = text
+            .split(' ')
+            .filter(|word| word.contains("=="))
+            .map(|word| word.trim_end_matches(','));
         alone.specs = named.map(str::to_owned).collect();
         if alone.specs.is_empty() {
             let own = self.start.specs.iter().filter(|spec| spec.starts_with(framework));

@@ -15,6 +15,7 @@ pub struct World {
     pub specs: Vec<String>,
     pub uses_all_gpus: bool,
     pub driver: Option<String>,
+    pub python: Option<String>,
     /// Those that were installed since, the newest install first.
     pub toolkits: Vec<String>,
     /// What `pip --target` put in each folder.
@@ -61,8 +62,10 @@ impl World {
     pub fn check_again(&self, reader: &Machine, first: &Value) -> Value {
         let file = reader.write("changed.json", self.edit(first["machine"].clone()).to_string());
         let driver = self.driver.as_ref().map(|version| format!("driver={version}"));
+        let python = self.python.as_ref().map(|version| format!("python={version}"));
         let mut arguments = vec!["--json", "--from", &file];
         arguments.extend(driver.iter().flat_map(|driver| ["--assume", driver]));
+        arguments.extend(python.iter().flat_map(|python| ["--assume", python]));
         arguments.extend(self.job());
         reader.run(&arguments).json()
     }

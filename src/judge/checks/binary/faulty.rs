@@ -64,6 +64,8 @@ fn only_copy(
         wheels::install(stack, binary, &[library])
     } else if is_damaged && chosen.origin == Origin::Wheel {
         fix::reinstall_wheels(stack, binary, &[library])
+    } else if chosen.origin == Origin::Wheel && !binary.loading.pins_wheels {
+        fix::upgrade_wheel(stack, binary, library)
     } else {
         None
     };

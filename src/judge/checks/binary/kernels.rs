@@ -19,6 +19,12 @@ pub fn missing_for_gpus(stack: &Stack, binary: &Binary) -> Vec<Finding> {
         Kernels::Many | Kernels::Few if binary.build.targets.is_empty() => {
             return Vec::from_iter(by_cuda_version(stack, binary));
         }
+        // Where its CUDA has dropped the GPU, it cannot compile the other kernels either.
+        Kernels::Optional
+            if by_cuda_version(stack, binary).is_some_and(|one| one.harm == Severity::Fail) =>
+        {
+            return Vec::from_iter(by_cuda_version(stack, binary));
+        }
         Kernels::Optional => Severity::Warn,
         Kernels::Many | Kernels::Few => Severity::Fail,
     };

@@ -14,7 +14,7 @@ use crate::judge::fixes::{driver as fix, ptx};
 use crate::judge::stack::Stack;
 use crate::matrix::DriverFit;
 use crate::report::symptoms::Slot;
-use crate::report::{CheckId, Diagnostics, Finding, Scope, Severity, Status};
+use crate::report::{CheckId, Diagnostics, Finding, JobNeed, Scope, Severity, Status};
 use crate::report::{codes, in_order};
 use crate::snapshot::{Fact, Failure, Outcome};
 use crate::util::text;
@@ -155,5 +155,13 @@ pub fn too_old_for(
         let as_cuda_prints = u64::from(found.major()) * 1000 + u64::from(found.minor()) * 10;
         finding = finding.error_value(Slot::Found, as_cuda_prints);
     }
-    Some(finding.rests_on(unverified).fixes(ptx::upgrade_driver(stack, needed)))
+    finding = finding.rests_on(unverified);
+    let dropped = stack.no_longer_supported(Some(cuda), &[]).map(|dropped| dropped.gpus);
+    if let Some(gpus) = dropped.filter(|gpus| gpus.need() == JobNeed::Yes) {
+        let (major, models) = (cuda.major(), gpus.models());
+        return Some(
+            finding.detail(format!("No driver helps: CUDA {major} has dropped {models}.")),
+        );
+    }
+    Some(finding.fixes(ptx::upgrade_driver(stack, needed)))
 }

@@ -79,6 +79,10 @@ fn findings(stack: &Stack, framework: &Framework) -> Vec<Finding> {
 
 /// The part of that which another build could change.
 pub fn build_findings(stack: &Stack, framework: &Framework) -> Vec<Finding> {
+    // Which of them was read is chance, so nothing else is said of it.
+    if let Some(conflict) = wheels::several_plugins(stack, framework) {
+        return vec![conflict];
+    }
     let mut findings = match &framework.build {
         Fact::Known(build) => cuda_build_findings(stack, framework, build),
         Fact::Absent => {

@@ -1,11 +1,13 @@
 //! A framework's own wheels that overwrote each other, or that must match and do not.
 
+use std::collections::BTreeSet;
+
 use crate::judge::fixes::libraries::keep_only;
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Packaging, profile};
 use crate::report::symptoms::{PLUGIN_VERSION, Slot, UNDEFINED_IN_TORCH};
-use crate::report::{Finding, Fix, Step, codes};
+use crate::report::{Finding, Fix, Install, Installable, Step, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Framework, Os, Package};
 use crate::util::text;
@@ -21,10 +23,7 @@ pub fn conflicts(stack: &Stack, framework: &Framework) -> Vec<Finding> {
 /// NCCL's wheels for two CUDA majors have the same file names, and PyTorch links its own exactly.
 fn rival_wheel(stack: &Stack, framework: &Framework) -> Option<Finding> {
     let machine = stack.machine;
-    if !profile(framework.id).libraries.pins_wheels
-        || machine.host.os == Os::Windows
-        || stack.is_trial
-    {
+    if !profile(framework.id).libraries.pins_wheels || machine.host.os == Os::Windows {
         return None;
     }
     let own = Library::Nccl.wheel(framework.cuda()?.major())?;
@@ -103,8 +102,27 @@ fn plugin(stack: &Stack, framework: &Framework) -> Option<Finding> {
         _ if plugin.is_none() => part_missing(&names[1], "JAX needs it to use the GPU."),
         _ => return None,
     };
-    let install = Step::pip_install(names.iter().map(|name| format!("{name}=={version}")));
+    let install =
+        Step::Install(Install::of(names.iter().map(|name| Installable::exactly(name, version))));
     Some(finding.fix(Fix::new("Install the same version of all of JAX's parts.", [install])))
+}
+
+/// Each plugin registers the platform "cuda", and JAX refuses the second.
+pub fn several_plugins(stack: &Stack, framework: &Framework) -> Option<Finding> {
+    if profile(framework.id).packaging != Packaging::Plugin || framework.is_planned() {
+        return None;
+    }
+    let mut plugins = stack.machine.python.known()?.jax_plugins();
+    let majors: BTreeSet<u32> = plugins.iter().map(|(major, _)| *major).collect();
+    plugins.retain(|(_, package)| package.name.ends_with("-pjrt"));
+    if plugins.len() < 2 {
+        return None;
+    }
+    let finding = codes::WHEEL_CONFLICT
+        .fail(format!("JAX has plugins for CUDA {}, and can use only one.", text::list(majors)))
+        .detail("It will fail with ALREADY_EXISTS when it starts.")
+        .without_symptoms();
+    Some(finding.fix(Fix::another_build(framework.id)))
 }
 
 fn other_version(part: &Package, jaxlib: &str) -> Finding {

@@ -1,10 +1,9 @@
 //! What else the requirements say that a planned PyTorch cannot take.
 
 use crate::install::{TORCH, is_installed};
-use crate::judge::fixes::build::PYTORCH_INDEX;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{BUILT_WITH_NUMPY_1, RESOLUTION_IMPOSSIBLE};
-use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::report::{Finding, Fix, PYTORCH_INDEX, Severity, Step, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId, Listing};
 use crate::util::units::Version;
@@ -74,7 +73,7 @@ fn numpy(stack: &Stack, torch: &Framework) -> Option<Finding> {
         .finding(severity, format!("NumPy 2 does not work with {}.", torch.label()))
         .detail(format!("It was built for NumPy 1, and you ask for {}.", spec.as_requirement()))
         .typical(BUILT_WITH_NUMPY_1)
-        .fix(Fix::new("Ask for NumPy 1.", [Step::pip_install(["numpy<2"])]));
+        .fix(Fix::new("Ask for NumPy 1.", [Step::install("numpy", "<2")]));
     Some(finding.about("numpy"))
 }
 

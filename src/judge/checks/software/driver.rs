@@ -28,7 +28,7 @@ pub fn too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
             let finding = too_old_for(stack, names, &Version::new(&[major]), Severity::Fail)?
                 .needed(users[0].need_of_gpu_code());
             let finding = users[0].uncertain_without(Evidence::Cuda, finding);
-            Some(with_another_build(&users[0], finding, other))
+            Some(with_another_build(stack, &users[0], finding, other))
         }));
     }
     findings
@@ -59,14 +59,19 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
         .error_value(Slot::Symbol, name)
         .fixes(upgrade(stack, needed));
     let older = Fix::advice(format!("Use an older release of {}.", subject.software.name));
-    Some(with_another_build(subject, subject.uncertain_without(Evidence::All, finding), older))
+    Some(with_another_build(
+        stack,
+        subject,
+        subject.uncertain_without(Evidence::All, finding),
+        older,
+    ))
 }
 
 /// A new driver is the smaller change only once the software is installed.
-fn with_another_build(subject: &Subject, finding: Finding, advice: Fix) -> Finding {
+fn with_another_build(stack: &Stack, subject: &Subject, finding: Finding, advice: Fix) -> Finding {
     match subject.placed {
         Some(_) => finding.fixes_first([Fix::another_set()]),
-        None => finding.fix(advice),
+        None => finding.fix(subject.another_build(stack, advice)),
     }
 }
 

@@ -73,7 +73,7 @@ fn runs_on(stack: &Stack, file: &NativeFile, gpu: Capability) -> bool {
 
 fn check(stack: &Stack, subject: &Subject, build: &Build, label: Option<String>) -> Vec<Finding> {
     let binary = subject.binary(stack, build, &[]);
-    let another_build = subject.another_build(another_build(stack, subject));
+    let another_build = subject.another_build(stack, another_build(stack, subject));
     let label = label.unwrap_or_else(|| subject.label());
     let findings = binary::kernel_problems(stack, &Binary { label, another_build, ..binary });
     findings.into_iter().map(|finding| subject.uncertain_without(Evidence::All, finding)).collect()

@@ -3,19 +3,16 @@
 use pep440_rs::Operator;
 
 use super::subject::{Subject, for_all};
-use crate::install::PackageSpecs;
 use crate::install::planned::Evidence;
-use crate::judge::checks::build_findings;
-use crate::judge::fixes::{build, packages as fix};
+use crate::judge::fixes::packages as fix;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{self, Slot, Symptom};
 use crate::report::{Certainty, Finding, Fix, JobNeed, Severity, Step, codes};
-use crate::requirements::{Spec, in_range};
+use crate::requirements::in_range;
 use crate::snapshot::{
     Framework, FrameworkId, LibraryUse, LinkFault, LoadFault, NativeFile, Os, Software,
 };
 use crate::util::text;
-use crate::util::units::Version;
 
 /// Why one package does not fit.
 struct Mismatch<'a> {
@@ -219,51 +216,27 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
         return Some(first.subject.uncertain_without(needed, finding).fix(Fix::another_set()));
     }
     let packages: Vec<&Software> = group.iter().map(|one| one.subject.software).collect();
+    if group.iter().all(|one| one.subject.is_in_tables(stack)) {
+        return Some(finding.fix(Fix::another_set()));
+    }
+    // No table has their other releases. What they pin is all that can be tried.
+    let id = framework.id;
+    let is_pinned = packages.iter().all(|one| one.pin(id).is_some_and(|pin| pin.exact().is_some()));
     let (follow, lead) =
-        (fix::follow(stack, framework, &packages), as_wanted(stack, framework, &packages));
+        (fix::follow(stack, framework, &packages), is_pinned.then(|| Fix::another_build(id)));
     // What is published for every release follows the framework. Any other package decides.
-    let can_follow = packages.iter().all(|package| fix::is_on_index(stack, package));
+    let can_follow = packages.iter().all(|package| stack.follows_torch(&package.name));
     let fixes = if can_follow { [follow, lead] } else { [lead, follow] };
     Some(finding.fixes(fixes.into_iter().flatten()))
 }
 
-/// Installs the framework that all these packages were built for, if that one works here.
-fn as_wanted(stack: &Stack, framework: &Framework, packages: &[&Software]) -> Option<Fix> {
-    let id = framework.id;
-    let release: Version = packages.iter().find_map(|package| package.pin(id)?.exact())?;
-    if !packages.iter().all(|package| package.pin(id).is_some_and(|pin| pin.allows(&release))) {
-        return None;
-    }
-    let cuda = packages.iter().find_map(|package| package.cuda()).map(Version::major);
-    let mut builds = stack.matrix.framework(id).published(id, |own| *own == release);
-    builds.retain(|build| {
-        let major = build.wheel.cuda.as_ref().map(Version::major);
-        build.is_for(&stack.machine.host.platform())
-            && major.is_some()
-            && (cuda.is_none() || major == cuda)
-    });
-    builds.sort_by_key(|build| !build.wheel.default);
-    builds.iter().find_map(|build| {
-        let requirement = build::requirement(build, stack.machine);
-        let specs = PackageSpecs::of(vec![requirement.parse::<Spec>().ok()?]);
-        let planned = specs.resolve(stack.machine, stack.matrix, &stack.machine.frameworks);
-        let planned = planned.first().filter(|planned| planned.is_planned())?;
-        if build_findings(stack, planned).iter().any(Finding::is_failure) {
-            return None;
-        }
-        let change = fix::change_framework(stack, build, std::slice::from_ref(&requirement));
-        let text = format!("Use {requirement}, which fits.{}", change.remarks());
-        change.stuck.is_empty().then(|| Fix::new(text, change.steps))
-    })
-}
-
 fn without_framework(id: FrameworkId, names: &str, subjects: &[Subject]) -> Finding {
     let pin = subjects.iter().find_map(|subject| subject.software.pin(id));
-    let requirement = format!("{id}{}", pin.map_or("", |pin| &pin.range));
+    let install = Step::install(id.to_string(), pin.map_or("", |pin| &pin.range));
     codes::PACKAGE_MISMATCH
         .fail(format!("{names} cannot work without {id}, which is not installed."))
         .without_symptoms()
-        .fix(Fix::new(format!("Install {id}."), [Step::pip_install([requirement])]))
+        .fix(Fix::new(format!("Install {id}."), [install]))
 }
 
 fn numpy(subjects: &[Subject]) -> Option<Finding> {
@@ -276,7 +249,7 @@ fn numpy(subjects: &[Subject]) -> Option<Finding> {
     let mut old = subjects.to_vec();
     old.retain(|subject| rival(subject).is_some());
     let has_rival = rival(old.first()?)?;
-    let go_back = Fix::new("Go back to NumPy 1.", [Step::pip_install(["numpy<2"])]);
+    let go_back = Fix::new("Go back to NumPy 1.", [Step::install("numpy", "<2")]);
     for_all(&old, |names| {
         let finding = codes::PACKAGE_MISMATCH
             .fail(format!("NumPy 2 does not work with {names}."))

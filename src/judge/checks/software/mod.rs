@@ -20,7 +20,6 @@ use crate::judge::stack::Stack;
 use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
 use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
-pub use installing::refusals as refusals_to_install;
 use subject::Subject;
 
 pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {

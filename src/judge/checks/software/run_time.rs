@@ -6,7 +6,7 @@ use crate::judge::checks::building;
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::Stack;
 use crate::matrix::packages::NvccNeed;
-use crate::report::{Finding, Fix, Step, codes};
+use crate::report::{Finding, Fix, Install, Installable, Step, codes};
 use crate::requirements::in_range;
 use crate::snapshot::FrameworkId;
 use crate::util::units::Version;
@@ -30,7 +30,8 @@ fn cpu_build(stack: &Stack, subject: &Subject) -> Option<Finding> {
     }
     let advice = Fix::advice(format!("Use a build of {} with CUDA.", software.name));
     let exact = match torch {
-        _ if subject.placed.is_some() => Some(fix::plan_with_cuda(stack, software)),
+        _ if subject.placed.is_some() => fix::plan_with_cuda(stack, software),
+        _ if stack.has_releases_of(software) && torch.is_some() => None,
         Some(torch) => fix::follow(stack, torch, &[software]),
         None => fix::build_with_cuda(stack, software),
     };
@@ -42,7 +43,7 @@ fn cpu_build(stack: &Stack, subject: &Subject) -> Option<Finding> {
         .fail(format!("{} is a CPU-only build.", subject.label()))
         .detail(consequence)
         .without_symptoms()
-        .fix(exact.unwrap_or(advice));
+        .fix(exact.unwrap_or_else(|| subject.another_build(stack, advice)));
     Some(subject.uncertain_without(Evidence::Cuda, finding).hidden_by_missing_gpus())
 }
 
@@ -83,8 +84,11 @@ fn nvvm(stack: &Stack, subject: &Subject, wheels: &[String]) -> Option<Finding> 
     let torch = stack.framework(FrameworkId::Torch).and_then(|torch| torch.cuda());
     let major = torch.or(stack.driver_cuda()).map_or(12, |cuda| cuda.major().clamp(12, 13));
     let software = subject.software;
-    let install =
-        Step::pip_install([format!("{}[cu{major}]=={}", software.name, software.version)]);
+    let install = Step::Install(Install::of([Installable::Package {
+        name: software.name.clone(),
+        extras: vec![format!("cu{major}")],
+        range: format!("=={}", software.version),
+    }]));
     let finding = codes::LIBRARY_MISSING
         .fail(format!("{} does not find NVVM, the compiler that it needs.", subject.label()))
         .detail("It will fail when it first compiles a kernel.")

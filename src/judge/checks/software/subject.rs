@@ -72,9 +72,14 @@ impl<'a> Subject<'a> {
         finding.rests_on(Unverified(is_believed))
     }
 
-    /// What is not installed yet gets a release that works, in place of advice.
-    pub fn another_build(&self, advice: Fix) -> Fix {
-        if self.placed.is_some() { Fix::another_set() } else { advice }
+    /// Whether the search can choose a release of it that works.
+    pub fn is_in_tables(&self, stack: &Stack) -> bool {
+        self.placed.is_some() || (!self.is_program && stack.has_releases_of(self.software))
+    }
+
+    /// A release that works, or else the advice.
+    pub fn another_build(&self, stack: &Stack, advice: Fix) -> Fix {
+        if self.is_in_tables(stack) { Fix::another_set() } else { advice }
     }
 
     pub fn own(&self, finding: Finding) -> Finding {
@@ -127,6 +132,7 @@ impl<'a> Subject<'a> {
             release: Version::leading(&self.software.version),
             // All its libraries are known, so none stands for a whole toolkit.
             is_installed: true,
+            is_from_conda: false,
             needed_only_for: None,
             build,
             kernels: Kernels::Few,
@@ -139,10 +145,13 @@ impl<'a> Subject<'a> {
                 skip_cudnn_check: None,
                 omits_cudnn_minor: false,
             },
-            another_build: self.another_build(Fix::advice(format!(
-                "Use a build of {} for your CUDA version.",
-                self.software.name
-            ))),
+            another_build: self.another_build(
+                stack,
+                Fix::advice(format!(
+                    "Use a build of {} for your CUDA version.",
+                    self.software.name
+                )),
+            ),
             reinstall: self.reinstall(stack),
         }
     }
@@ -153,7 +162,10 @@ impl<'a> Subject<'a> {
                 "Install it again. If it is a script, name the program that it starts.",
             );
         }
-        self.another_build(fix::reinstall(stack, self.software))
+        match self.placed {
+            Some(_) => Fix::another_set(),
+            None => fix::reinstall(stack, self.software),
+        }
     }
 }
 

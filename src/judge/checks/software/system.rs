@@ -61,7 +61,7 @@ fn newer_libstdcxx(stack: &Stack, path: &str) -> Fix {
             "Install a newer libstdc++, from your distribution or from conda-forge.",
         );
     };
-    let mut steps = vec![Step::run("conda install -c conda-forge libstdcxx-ng")];
+    let mut steps = vec![Step::conda_install(["libstdcxx-ng"])];
     if !path.starts_with(prefix) {
         steps.push(prepend_libraries(machine, [format!("{prefix}/lib")]));
     }

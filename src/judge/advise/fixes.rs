@@ -1,0 +1,240 @@
+//! Puts what the search finds into the findings that ask for it.
+
+use std::cell::LazyCell;
+use std::rc::Rc;
+
+use super::change::Change;
+use super::ladder::{NEAREST, NEWEST, SMALLEST};
+use super::obstacle::{self, Obstacle, Way};
+use super::search::{Proposal, Search};
+use super::trial::{Environment, cudnn_of};
+use super::{paths, reasons};
+use crate::judge::fixes::build;
+use crate::judge::stack::Stack;
+use crate::matrix::profiles::profile;
+use crate::report::{Deferred, Finding, Fix, Policy, Severity, Step};
+use crate::requirements::is_relevant;
+use crate::snapshot::FrameworkId;
+use crate::util::text;
+
+pub fn complete_fixes(stack: &Stack, findings: &mut [Finding]) {
+    fill_in_reinstalls(stack, findings);
+    let leads: Vec<FrameworkId> = FrameworkId::ALL
+        .into_iter()
+        .filter(|id| findings.iter().any(|finding| asks_at(stack, finding, *id).is_some()))
+        .collect();
+    let wheels = wheels_of_first_fixes(findings);
+    // Most checks have nothing to install, and need no trial.
+    if !leads.is_empty() {
+        let now = Rc::new(Environment::of(stack, stack.job.gpus).check());
+        let mut followed = wheels;
+        for id in leads {
+            let later = (!followed.is_empty()).then(|| now.environment.after(&followed).check());
+            let mut search = Search::new(Rc::clone(&now), id, goal(stack, findings, id));
+            search.later = later.map(Rc::new);
+            followed.extend(fill_in(stack, &search, findings));
+        }
+    }
+    paths::combine(stack.machine, findings);
+}
+
+/// Where among its fixes a finding asks for a change of this framework, or of what is on top of it.
+fn asks_at(stack: &Stack, finding: &Finding, id: FrameworkId) -> Option<usize> {
+    finding.fixes.iter().position(|fix| lead_of(stack, fix) == Some(id))
+}
+
+fn lead_of(stack: &Stack, fix: &Fix) -> Option<FrameworkId> {
+    match fix.deferred? {
+        Deferred::AnotherBuild(id) => {
+            let parent = profile(id).companion_of;
+            Some(parent.filter(|parent| stack.framework(*parent).is_some()).unwrap_or(id))
+        }
+        Deferred::AnotherSet => Some(FrameworkId::Torch),
+        Deferred::Reinstall(_) => None,
+    }
+}
+
+/// The worst findings that ask. A lesser one is no reason for a larger change.
+fn goal(stack: &Stack, findings: &[Finding], id: FrameworkId) -> Vec<Finding> {
+    let asking = || findings.iter().filter(|finding| asks_at(stack, finding, id).is_some());
+    let worst = asking().map(Finding::severity).max();
+    asking().filter(|finding| Some(finding.severity()) == worst).cloned().collect()
+}
+
+/// What the report's other fixes put into the environment.
+fn wheels_of_first_fixes(findings: &[Finding]) -> Vec<Step> {
+    let is_of_wheels = |step: &&Step| {
+        let Step::Install(install) = step else { return false };
+        let mut names = install.items.iter().filter_map(|item| item.name());
+        install.target.is_none()
+            && !install.is_forced
+            && names.any(|name| name.starts_with("nvidia-") && is_relevant(name))
+    };
+    let shown = Policy::default().counted(findings.to_vec());
+    let first_fixes = shown.iter().filter_map(|finding| finding.fixes.first());
+    first_fixes.flat_map(Fix::steps).filter(is_of_wheels).cloned().collect()
+}
+
+/// One change serves all that ask. Returns its steps, if it is the first fix of any.
+fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step> {
+    let id = search.members.id;
+    let matters = search.goal.iter().any(|finding| finding.severity() > Severity::Note);
+    let smallest = search.first(SMALLEST);
+    let newest = LazyCell::new(|| {
+        let is_other = |newest: &Proposal| {
+            smallest.as_ref().is_some_and(|first| {
+                first.change.requirements != newest.change.requirements
+                    && !newest.change.moved.is_empty()
+            })
+        };
+        search.first(NEWEST).filter(is_other)
+    });
+    let ways = LazyCell::new(|| match smallest {
+        None if matters => obstacle::find(search, NEAREST),
+        _ => Vec::new(),
+    });
+    let mut followed = Vec::new();
+    for finding in findings {
+        let Some(mut place) = asks_at(stack, finding, id) else { continue };
+        finding.fixes.retain(|fix| lead_of(stack, fix) != Some(id));
+        let mends = |one: &&Proposal| one.change.mends(finding, &search.now, &one.after);
+        let Some(first) = smallest.as_ref().filter(mends) else {
+            let fixes = ways.iter().filter_map(|way| around(stack, search, way, finding));
+            let fixes: Vec<Fix> = fixes.collect();
+            finding.fixes.extend(fixes);
+            if finding.fixes.is_empty() {
+                finding.fixes.push(none_works(search, finding));
+            }
+            continue;
+        };
+        if place > 0 && only_pins_cudnn(search, &first.change) {
+            continue;
+        }
+        // A new driver keeps every package, so it comes first where one cannot follow.
+        if !first.change.stuck.is_empty() {
+            place = finding.fixes.len();
+        }
+        let mut fixes = vec![as_fix(stack, &first.change, smallest_in_words(stack, &first.change))];
+        if place == 0 && finding.severity() > Severity::Note {
+            fixes.extend(newest.as_ref().filter(mends).map(|newest| {
+                let text = format!("Use the newest that works: {}.", moves(&newest.change));
+                as_fix(stack, &newest.change, text)
+            }));
+        }
+        if place == 0 {
+            followed.clone_from(&first.change.steps);
+        }
+        finding.fixes.splice(place..place, fixes);
+    }
+    followed
+}
+
+/// Then it says no more than the fix that installs that cuDNN.
+fn only_pins_cudnn(search: &Search, change: &Change) -> bool {
+    let ([build], Some(current)) = (&change.builds[..], &search.members.current) else {
+        return false;
+    };
+    change.moved.len() == 2
+        && change.packages.is_empty()
+        && current.release().as_ref() == Some(build.version)
+        && build::is_build_of(build, current)
+        && cudnn_of(current).is_some()
+}
+
+fn moves(change: &Change) -> String {
+    text::list(&change.moved)
+}
+
+pub fn smallest_in_words(stack: &Stack, change: &Change) -> String {
+    let own = text::list(stack.machine.python_version().map(|own| own.release()));
+    match (&change.python, change.builds.first()) {
+        (Some(python), _) if change.moved.is_empty() => {
+            format!("Use Python {python}, and change nothing else.")
+        }
+        (Some(python), _) => format!(
+            "Use Python {python} with {} instead. Python {own} is in the way: no release for it works here.",
+            moves(change)
+        ),
+        (None, Some(build)) if change.is_reinstall && change.moved.is_empty() => format!(
+            "Install the published build of {} {}. Your copy differs from it.",
+            build.name(),
+            build.version
+        ),
+        (None, _) => format!("Use {} instead.", moves(change)),
+    }
+}
+
+fn as_fix(stack: &Stack, change: &Change, first: String) -> Fix {
+    let mut sentences = [vec![first], change.remarks()].concat();
+    let packages = &stack.job.packages;
+    // uv add changes the project's files itself.
+    if !packages.files.is_empty() && !change.moved.is_empty() && stack.machine.uv_project.is_none()
+    {
+        sentences.push("Change your requirements too.".to_owned());
+        let replaces_wheels = change.builds.iter().any(|one| profile(one.id).libraries.pins_wheels);
+        if replaces_wheels && packages.pins_nvidias_wheels() {
+            sentences.push("Take out their pins on nvidia-* and triton.".to_owned());
+        }
+    }
+    Fix::new(sentences.join(" "), change.steps_to_type(stack))
+}
+
+/// The fix that goes around an obstacle, if that is what this finding needs.
+fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Option<Fix> {
+    let is_its_subject = |names: &[String]| names.iter().any(|name| finding.is_about(name));
+    if let Obstacle::Packages(names) = &way.obstacle
+        && is_its_subject(names)
+    {
+        let text = format!("No known release of {} works here. Leave it out.", text::list(names));
+        return Some(Fix::advice(text));
+    }
+    let without = way.without.as_ref()?;
+    let (change, all) = (&without.change, text::list(&without.change.requirements));
+    if !change.mends(finding, &search.now, &without.after) {
+        return None;
+    }
+    Some(match &way.obstacle {
+        Obstacle::Windows => {
+            Fix::advice(format!("Use WSL or Linux. Windows is in the way: there, {all} works."))
+        }
+        Obstacle::Glibc => Fix::advice(reasons::glibc_is_in_the_way(stack, &all)),
+        Obstacle::OtherFrameworks(labels) => Fix::advice(format!(
+            "Use {all} instead, in an environment of its own. It cannot share one with {}.",
+            text::list(labels)
+        )),
+        Obstacle::Packages(names) if change.moved.is_empty() => Fix::advice(format!(
+            "No known release of {} works here. Leave it out.",
+            text::list(names)
+        )),
+        Obstacle::Packages(names) => {
+            let names = text::list(names);
+            let text = format!(
+                "No known release of {names} works here. Leave it out, and use {} instead.",
+                moves(change)
+            );
+            as_fix(stack, change, text)
+        }
+    })
+}
+
+fn none_works(search: &Search, finding: &Finding) -> Fix {
+    let subject = finding.subject().unwrap_or_else(|| search.members.id.to_string());
+    if finding.framework.is_none() {
+        return Fix::advice(format!(
+            "No other known release of {subject} works better here. Use a build for this machine, \
+             or compile it here."
+        ));
+    }
+    let newest = reasons::what_stops(search, &search.published);
+    let why = newest.map(|why| format!(" Of the newest: {why}")).unwrap_or_default();
+    Fix::advice(format!("No other known build works better on this machine.{why}"))
+}
+
+fn fill_in_reinstalls(stack: &Stack, findings: &mut [Finding]) {
+    for fix in findings.iter_mut().flat_map(|finding| &mut finding.fixes) {
+        let Some(Deferred::Reinstall(id)) = fix.deferred else { continue };
+        if let Some(framework) = stack.frameworks.iter().find(|framework| framework.id == id) {
+            *fix = build::reinstall(stack, framework);
+        }
+    }
+}
