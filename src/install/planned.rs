@@ -143,7 +143,7 @@ pub fn torch_in_tag(tag: &Variant) -> Option<pep440_rs::VersionSpecifiers> {
     format!("=={release}.*").parse().ok()
 }
 
-fn role(choices: &Choices, slot: &Undecided, matrix: &Matrix) -> Role {
+pub fn role(choices: &Choices, slot: &Undecided, matrix: &Matrix) -> Role {
     let runs_on_it = |other: &Undecided| {
         let needs = matrix.packages().package.get(&other.name);
         other.is_named && needs.is_some_and(|needs| needs.runs_on.contains(&slot.name))

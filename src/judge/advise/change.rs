@@ -2,14 +2,14 @@
 
 use super::packages::Set;
 use super::search::{Base, Search};
-use super::trial::{Trial, is_about_compiling, lacks_libraries, specs_of};
-use crate::install::{PackageSpecs, PlannedPackage, satisfies};
+use super::trial::{Trial, is_about_compiling, item_of, lacks_libraries, specs_of};
+use crate::install::{PackageSpecs, PlannedPackage, owner, satisfies};
 use crate::judge::fixes::packages::{Destination, compile, keeping};
 use crate::judge::fixes::{build, conda};
 use crate::judge::stack::Stack;
 use crate::matrix::Published;
 use crate::matrix::libraries::Library;
-use crate::report::{Finding, Install, Installable, Severity, Step, codes};
+use crate::report::{Finding, Install, Installable, PackageIndex, Severity, Step, codes};
 use crate::requirements::{Spec, is_relevant};
 use crate::snapshot::{Framework, FrameworkId, Software, Source};
 use crate::util::text;
@@ -33,6 +33,8 @@ pub struct Change<'a> {
     pub is_reinstall: bool,
     /// Whether conda installs the framework. It has builds of its own, which no table lists.
     pub is_for_conda: bool,
+    /// Whether the steps make a new environment, and put only a part of the files into it.
+    leaves_files_out: bool,
     /// As for pip. [`Change::steps_to_type`] has those for the user.
     pub steps: Vec<Step>,
 }
@@ -40,11 +42,8 @@ pub struct Change<'a> {
 impl<'a> Change<'a> {
     /// The ways to install a set, the plainest first.
     pub fn ways(search: &Search<'a>, base: &Base<'a>, set: &Set) -> Vec<Self> {
-        let members = &search.members;
         let Base::New(build) = base else { return vec![Self::of(search, None, None, set)] };
-        // PyTorch is not worth installing only for its libraries.
-        let is_wanted = members.current.is_some() || members.asked.is_some() || set.needs_torch;
-        let pins = if is_wanted { search.alone(build).cudnn_pins(build) } else { Vec::new() };
+        let pins = search.alone(build).cudnn_pins(build);
         pins.into_iter().map(|pin| Self::of(search, Some(*build), pin, set)).collect()
     }
 
@@ -258,14 +257,23 @@ impl<'a> Change<'a> {
     /// Makes it a change into a new environment, where `fresh` is what was asked for.
     pub fn move_to(&mut self, python: Version, fresh: &Trial) {
         let (machine, packages) = (&fresh.environment.machine, &fresh.environment.packages);
-        let files = packages.files_for_pip().filter(|_| self.moved.is_empty());
-        if self.moved.is_empty() && machine.uv_project.is_some() {
+        let typed: Vec<&Spec> = packages.named.iter().chain(&packages.other_named).collect();
+        let is_as_asked = self.moved.is_empty() && typed.is_empty();
+        if is_as_asked && machine.uv_project.is_some() {
             self.steps.clear();
-        } else if let Some(files) =
-            files.filter(|_| packages.named.is_empty() && packages.other_named.is_empty())
-        {
+        } else if let Some(files) = packages.files_for_pip().filter(|_| is_as_asked) {
             let files = files.iter().cloned().map(Installable::RequirementsFile);
             self.steps = vec![Step::Install(Install::of(files))];
+        } else {
+            self.leaves_files_out = !packages.files.is_empty() && machine.uv_project.is_none();
+        }
+        for spec in typed {
+            let is_same = |name: &str| {
+                name == spec.name || owner(name).is_some_and(|id| owner(&spec.name) == Some(id))
+            };
+            if !self.requirements.iter().filter_map(Installable::name).any(is_same) {
+                self.steps.push(as_asked(spec));
+            }
         }
         self.steps.insert(0, Step::NewEnvironment(python.clone()));
         self.python = Some(python);
@@ -310,11 +318,22 @@ impl<'a> Change<'a> {
             let names = text::list(self.stuck.iter().map(Software::label));
             remarks.push(format!("You then need to find another build of {names} too."));
         }
+        if self.leaves_files_out {
+            remarks.push("Then install your other requirements there.".to_owned());
+        }
         if self.is_for_conda {
             remarks.push("conda has builds of its own, so check again afterwards.".to_owned());
         }
         remarks
     }
+}
+
+fn as_asked(spec: &Spec) -> Step {
+    let variant = spec.variant.clone().filter(|_| owner(&spec.name) == Some(FrameworkId::Torch));
+    let packages = vec![spec.name.clone()];
+    let index =
+        variant.map(|variant| PackageIndex::Pytorch { variant, is_nightly: false, packages });
+    Step::Install(Install { index, ..Install::of([item_of(spec)]) })
 }
 
 /// Without its variant: on PyTorch's index only some wheels name theirs.

@@ -14,7 +14,7 @@ use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
 use crate::report::{Deferred, Finding, Fix, Policy, Severity, Step};
 use crate::requirements::is_relevant;
-use crate::snapshot::FrameworkId;
+use crate::snapshot::{Framework, FrameworkId};
 use crate::util::text;
 
 pub fn complete_fixes(stack: &Stack, findings: &mut [Finding]) {
@@ -152,13 +152,12 @@ pub fn smallest_in_words(stack: &Stack, change: &Change) -> String {
             format!("Use Python {python}, and change nothing else.")
         }
         (Some(python), _) => format!(
-            "Use Python {python} with {} instead. Python {own} is in the way: no release for it works here.",
+            "Python {own} is in the way. Use Python {python} with {} instead.",
             moves(change)
         ),
         (None, Some(build)) if change.is_reinstall && change.moved.is_empty() => format!(
-            "Install the published build of {} {}. Your copy differs from it.",
-            build.name(),
-            build.version
+            "Install the published build of {}. Your copy differs from it.",
+            text::list(stack.framework(build.id).map(Framework::label))
         ),
         (None, _) => format!("Use {} instead.", moves(change)),
     }
@@ -181,12 +180,17 @@ fn as_fix(stack: &Stack, change: &Change, first: String) -> Fix {
 
 /// The fix that goes around an obstacle, if that is what this finding needs.
 fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Option<Fix> {
-    let is_its_subject = |names: &[String]| names.iter().any(|name| finding.is_about(name));
-    if let Obstacle::Packages(names) = &way.obstacle
-        && is_its_subject(names)
-    {
-        let text = format!("No known release of {} works here. Leave it out.", text::list(names));
-        return Some(Fix::advice(text));
+    if let Obstacle::Packages(names) = &way.obstacle {
+        let is_enough = |without: &Proposal| {
+            without.change.moved.is_empty() || names.iter().any(|name| finding.is_about(name))
+        };
+        let none = format!("No known release of {} works here.", text::list(names));
+        let Some(without) = &way.without else { return Some(Fix::advice(none)) };
+        if is_enough(without) {
+            return Some(Fix::advice(format!("{none} Leave it out.")));
+        }
+        let text = format!("{none} Leave it out, and use {} instead.", moves(&without.change));
+        return Some(as_fix(stack, &without.change, text));
     }
     let without = way.without.as_ref()?;
     let (change, all) = (&without.change, text::list(&without.change.requirements));
@@ -194,26 +198,15 @@ fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Optio
         return None;
     }
     Some(match &way.obstacle {
-        Obstacle::Windows => {
-            Fix::advice(format!("Use WSL or Linux. Windows is in the way: there, {all} works."))
-        }
+        Obstacle::Windows => Fix::advice(format!(
+            "Windows is in the way. Use WSL or Linux, where this works: {all}."
+        )),
         Obstacle::Glibc => Fix::advice(reasons::glibc_is_in_the_way(stack, &all)),
         Obstacle::OtherFrameworks(labels) => Fix::advice(format!(
             "Use {all} instead, in an environment of its own. It cannot share one with {}.",
             text::list(labels)
         )),
-        Obstacle::Packages(names) if change.moved.is_empty() => Fix::advice(format!(
-            "No known release of {} works here. Leave it out.",
-            text::list(names)
-        )),
-        Obstacle::Packages(names) => {
-            let names = text::list(names);
-            let text = format!(
-                "No known release of {names} works here. Leave it out, and use {} instead.",
-                moves(change)
-            );
-            as_fix(stack, change, text)
-        }
+        Obstacle::Packages(_) => return None,
     })
 }
 

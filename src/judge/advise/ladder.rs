@@ -49,6 +49,7 @@ const ANOTHER_BUILD: Rung = Rung {
 };
 const ANOTHER_PYTHON: Rung = Rung { moves_python: true, ..ANOTHER_BUILD };
 const NEAREST_PACKAGES: Rung = Rung { packages: Move::Freely, ..ANOTHER_BUILD };
+const FRAMEWORK_ALONE: Rung = Rung { framework: Move::Freely, ..ANOTHER_BUILD };
 const NEAREST_FRAMEWORK: Rung = Rung { framework: Move::Freely, ..NEAREST_PACKAGES };
 const NEAREST_OF_ALL: Rung = Rung { leaders: Move::Freely, ..NEAREST_FRAMEWORK };
 
@@ -66,7 +67,14 @@ const BESIDE_INSTALLED: Rung = Rung { keeps_installed: true, ..NEWEST_AS_ASKED }
 
 /// The first fix of a finding.
 pub const SMALLEST: &Ladder = &[
-    &[ANOTHER_BUILD, ANOTHER_PYTHON, NEAREST_PACKAGES, NEAREST_FRAMEWORK, NEAREST_OF_ALL],
+    &[
+        ANOTHER_BUILD,
+        ANOTHER_PYTHON,
+        NEAREST_PACKAGES,
+        FRAMEWORK_ALONE,
+        NEAREST_FRAMEWORK,
+        NEAREST_OF_ALL,
+    ],
     &[Rung { moves_others: true, ..NEAREST_OF_ALL }],
     &[Rung { moves_python: true, ..NEAREST_OF_ALL }],
 ];

@@ -63,6 +63,10 @@ impl Members {
         Self { id, asked, current: now.framework(id).cloned(), packages, unlisted, subjects }
     }
 
+    pub fn has_framework(&self) -> bool {
+        self.current.is_some() || self.asked.is_some()
+    }
+
     pub fn installed(&self) -> Option<&Framework> {
         self.current.as_ref().filter(|framework| framework.is_installed())
     }

@@ -28,7 +28,8 @@ pub struct Way<'a> {
 /// `ladder` is what may change once the obstacle is gone. Empty if the hardware is in the way.
 pub fn find<'a>(search: &Search<'a>, ladder: &Ladder) -> Vec<Way<'a>> {
     let in_environment = frameworks(search, ladder).or_else(|| packages(search, ladder));
-    system(search, ladder).into_iter().chain(in_environment).collect()
+    let Some(system) = system(search, ladder) else { return Vec::from_iter(in_environment) };
+    [system].into_iter().chain(in_environment.filter(|way| way.without.is_some())).collect()
 }
 
 /// The search on another machine. What the builds did by themselves does not hold there.

@@ -1,21 +1,27 @@
 //! Chooses releases of the packages on top of PyTorch that work here, and with each other.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use super::ladder::{Move, Rung};
 use super::search::{Base, Search, Standard};
 use super::trial::{is_about_compiling, is_fatal, lacks_libraries};
 use crate::install::catalogue::{Catalogue, Release};
 use crate::install::pins::{Choices, PinSolver, Undecided};
-use crate::install::planned::{ChosenRelease, Evidence};
+use crate::install::planned::{ChosenRelease, Evidence, Role, role};
 use crate::install::{PackageSpecs, PlannedPackage, Planner, TORCH, has_variant, is_installed};
 use crate::judge::checks;
 use crate::judge::fixes::build::version_for_pip;
 use crate::judge::job::Job;
+use crate::matrix::BuildKey;
 use crate::report::{Finding, Policy, Severity};
 use crate::requirements::Spec;
 use crate::snapshot::FrameworkId;
 use crate::util::units::Variant;
+
+/// The worst finding of a package beside a published PyTorch. None if it has no such build.
+pub type PackageResults<'a> =
+    RefCell<BTreeMap<(String, pep440_rs::Version, Role, &'a BuildKey), Option<Severity>>>;
 
 /// Packages that go with one PyTorch.
 pub struct Set {
@@ -126,8 +132,21 @@ impl<'s, 'a> Chooser<'s, 'a> {
         if self.names_no_torch_yet(choices, release) {
             return false;
         }
-        let Some(planned) = self.plan(choices, package, release, base) else { return false };
-        !planned.release.row.has_binaries() || self.worst(planned, base) <= self.standard.packages
+        if release.group.obstacle.is_some() {
+            return false;
+        }
+        let check = || Some(self.worst(self.plan(choices, package, release, base)?, base));
+        let worst = match base {
+            Base::New(build)
+                if self.catalogue.planner.packages.wheel_of(&package.name).is_none() =>
+            {
+                let role = role(choices, package, self.catalogue.planner.matrix);
+                let key = (package.name.clone(), release.version.clone(), role, build.key);
+                *self.search.package_results.borrow_mut().entry(key).or_insert_with(check)
+            }
+            _ => check(),
+        };
+        worst.is_some_and(|worst| worst <= self.standard.packages)
     }
 
     /// An early release that names no PyTorch would seem to fit every machine.
@@ -179,6 +198,9 @@ impl<'s, 'a> Chooser<'s, 'a> {
     }
 
     fn worst(&self, package: PlannedPackage, base: &Base<'a>) -> Severity {
+        if !package.release.row.has_binaries() {
+            return Severity::Note;
+        }
         let environment = &self.search.now.environment;
         let packages = self.catalogue.planner.packages.clone();
         let job = Job { planned: vec![package], packages, ..environment.job() };

@@ -9,7 +9,7 @@ use super::fixes::smallest_in_words;
 use super::ladder::{AS_ASKED, AS_ASKED_ON_TOP, SMALLEST};
 use super::reasons;
 use super::search::{Proposal, Search};
-use super::trial::{Environment, specs_of};
+use super::trial::{Environment, item_of, specs_of};
 use crate::install::TORCH;
 use crate::judge::age;
 use crate::judge::stack::Stack;
@@ -216,13 +216,8 @@ fn nothing(stack: &Stack, question: &Question, reason: String) -> Recommendation
 
 fn add_unknown(change: &mut Change, unknown: &[Spec]) -> Option<String> {
     unknown.first()?;
-    let item = |spec: &Spec| Installable::Package {
-        name: spec.name.clone(),
-        extras: spec.extras.clone(),
-        range: spec.as_requirement().split_off(spec.name_with_extras().len()),
-    };
-    change.requirements.extend(unknown.iter().map(item));
-    first_install(&mut change.steps)?.items.extend(unknown.iter().map(item));
+    change.requirements.extend(unknown.iter().map(item_of));
+    first_install(&mut change.steps)?.items.extend(unknown.iter().map(item_of));
     let names = text::list(unknown.iter().map(|spec| &spec.name));
     Some(format!("The compatibility table does not list {names}."))
 }

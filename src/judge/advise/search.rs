@@ -6,12 +6,13 @@ use std::rc::Rc;
 
 use super::builds::{self, Alone};
 use super::change::Change;
-use super::ladder::{Ladder, NEAREST, Order, Rung};
+use super::ladder::{Ladder, Move, NEAREST, Order, Rung};
 use super::members::Members;
-use super::packages::Chooser;
+use super::packages::{Chooser, PackageResults};
 use super::trial::{Environment, Trial, cudnn_of, is_about_compiling, lacks_libraries};
 use crate::matrix::{BuildKey, Published};
 use crate::report::{Finding, Severity, codes};
+use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId};
 use crate::util::units::Version;
 
@@ -51,6 +52,14 @@ enum Refusal {
     Other,
 }
 
+/// What a rung comes to. Where there is little to move, several come to the same.
+#[derive(PartialEq)]
+struct Attempt {
+    wanted: Vec<String>,
+    bases: usize,
+    how: (Order, Standard, bool, bool),
+}
+
 /// How each build does by itself. That depends on the hardware, and not on the environment.
 type AloneCache<'a> = RefCell<BTreeMap<(FrameworkId, &'a BuildKey, &'a Version), Rc<Alone>>>;
 
@@ -67,6 +76,8 @@ pub struct Search<'a> {
     pub later: Option<Rc<Trial<'a>>>,
     pub published: Vec<Published<'a>>,
     alone: Rc<AloneCache<'a>>,
+    pub package_results: Rc<PackageResults<'a>>,
+    failed: RefCell<Vec<Attempt>>,
     joint_tries: Cell<usize>,
 }
 
@@ -81,6 +92,8 @@ impl<'a> Search<'a> {
             lists_all: false,
             later: None,
             alone: Rc::default(),
+            package_results: Rc::default(),
+            failed: RefCell::default(),
             joint_tries: Cell::new(0),
         }
     }
@@ -88,7 +101,8 @@ impl<'a> Search<'a> {
     /// The same search in another environment on the same machine. Anything that works will do.
     pub fn moved_to(&self, environment: Environment<'a>) -> Self {
         let search = Self::new(Rc::new(environment.check()), self.members.id, Vec::new());
-        Self { alone: Rc::clone(&self.alone), lists_all: self.lists_all, ..search }
+        let (alone, package_results) = (self.alone.clone(), self.package_results.clone());
+        Self { alone, package_results, lists_all: self.lists_all, ..search }
     }
 
     pub fn first(&self, ladder: &Ladder) -> Option<Proposal<'a>> {
@@ -104,7 +118,12 @@ impl<'a> Search<'a> {
 
     fn standards(&self) -> impl Iterator<Item = Standard> {
         let has_packages = !self.members.packages.is_empty();
-        STANDARDS.into_iter().filter(move |one| has_packages || one.framework == one.packages)
+        // A change that leaves them missing would mend nothing.
+        let is_for_libraries = !self.goal.is_empty() && self.goal.iter().all(lacks_libraries);
+        STANDARDS.into_iter().filter(move |one| match is_for_libraries {
+            true => one.packages == Severity::Note,
+            false => has_packages || one.framework == one.packages,
+        })
     }
 
     fn on(&self, rung: &Rung, standard: Standard) -> Option<Proposal<'a>> {
@@ -112,18 +131,43 @@ impl<'a> Search<'a> {
             return self.with_another_python(&Rung { moves_python: false, ..*rung }, standard);
         }
         let wanted = self.members.wanted(rung);
-        let sources = self.now.environment.packages.sources_of(&wanted);
-        let chooser = Chooser::new(self, (rung, standard), &wanted, &sources);
         let bases = self.bases(rung);
+        let has_others = self.now.frameworks.iter().any(|other| other.id != self.members.id);
+        let attempt = Attempt {
+            wanted: wanted.iter().map(Spec::as_requirement).collect(),
+            bases: bases.len(),
+            how: (rung.order, standard, rung.keeps_installed, rung.moves_others && has_others),
+        };
+        if self.failed.borrow().contains(&attempt) {
+            return None;
+        }
+        let found = self.attempt(&wanted, &bases, rung, standard);
+        self.failed.borrow_mut().extend(found.is_none().then_some(attempt));
+        found
+    }
+
+    fn attempt(
+        &self,
+        wanted: &[Spec],
+        bases: &[Base<'a>],
+        rung: &Rung,
+        standard: Standard,
+    ) -> Option<Proposal<'a>> {
+        let sources = self.now.environment.packages.sources_of(wanted);
+        let chooser = Chooser::new(self, (rung, standard), wanted, &sources);
         // Otherwise the newest PyTorch would win, with any ancient package that does not refuse it.
         let packages_decide = self.members.packages.iter().any(|member| member.asked.is_some())
             && (rung.order == Order::Newest || !self.members.is_anchored());
         let batch = if packages_decide { bases.len().max(1) } else { 1 };
         for bases in bases.chunks(batch) {
             let mut left = bases.to_vec();
-            left.retain(|base| packages_decide || self.is_usable(base, standard));
             while let Some(set) = chooser.choose(&left) {
                 let base = left.remove(set.base);
+                // PyTorch is not worth installing only for its libraries.
+                if matches!(base, Base::New(_)) && !set.needs_torch && !self.members.has_framework()
+                {
+                    return None;
+                }
                 if !self.is_usable(&base, standard) {
                     continue;
                 }
@@ -260,11 +304,16 @@ impl<'a> Search<'a> {
     /// None unless it is the Python that is in the way.
     fn with_another_python(&self, rung: &Rung, standard: Standard) -> Option<Proposal<'a>> {
         let own = self.now.environment.machine.python_version()?.release();
+        // A new environment is a larger change than the nearest release in the one that is there.
+        let lacks_wheel = self.goal.iter().any(|finding| finding.kind == &codes::NO_MATCHING_WHEEL);
+        if rung.framework == Move::No && self.members.installed().is_some() && !lacks_wheel {
+            return None;
+        }
         let mut fresh = self.now.environment.clone();
         fresh.packages.ask_for(self.members.installed_to_take_along(&self.goal));
         let with = |python: Option<Version>| {
             let mut search = self.moved_to(fresh.edited(|machine| machine.use_new_python(python)));
-            search.lists_all = true;
+            (search.before, search.lists_all) = (Rc::clone(&self.before), true);
             Some((search.on(rung, standard)?, search))
         };
         // An unknown Python rules nothing out. If that does not help, no Python does.

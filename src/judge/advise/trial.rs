@@ -13,6 +13,7 @@ use crate::matrix::profiles::profile;
 use crate::report::{Finding, Install, Installable, Kind, Severity, Step, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Fact, Framework, FrameworkId, GpuRequest, Snapshot, Software};
+use crate::util::text;
 use crate::util::units::{Variant, Version};
 
 /// A machine, and what the user asks to have on it.
@@ -152,6 +153,15 @@ impl<'a> Environment<'a> {
         self.packages.ask_for(specs_of(&pins));
         names
     }
+}
+
+pub fn item_of(spec: &Spec) -> Installable {
+    if let Some(file) = &spec.file {
+        return Installable::Path(file.display().to_string());
+    }
+    let variant = spec.variant.as_ref().map(|variant| format!("+{variant}")).unwrap_or_default();
+    let range = text::join(&spec.written, ",") + &variant;
+    Installable::Package { name: spec.name.clone(), extras: spec.extras.clone(), range }
 }
 
 pub fn specs_of(items: &[Installable]) -> Vec<Spec> {

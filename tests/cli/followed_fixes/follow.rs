@@ -69,6 +69,9 @@ pub fn follow(world: &mut World, fix: &Value, report: &Value) -> Result<Followed
     if NOTHING_CAN.iter().any(|phrase| text.contains(phrase)) {
         return Ok(Followed::NothingCan);
     }
+    if text.ends_with(" works here.") {
+        return Ok(Followed::NothingCan);
+    }
     if CANNOT_BE_DESCRIBED.iter().any(|part| text.contains(part) || commands.contains(part)) {
         return Ok(Followed::CannotBeDescribed);
     }
