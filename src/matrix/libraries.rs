@@ -1,4 +1,9 @@
-//! NVIDIA's libraries: one descriptor each, and their names as files and as wheels.
+//! The one catalogue of NVIDIA's libraries, with their names as files and as wheels.
+//!
+//! For example, `libcudart.so.12`, `cudart64_12.dll` and a wheel's own `libcudart-d0da41ae.so.12` all
+//! have the stem `cudart`, which is `Library::Cudart`. For CUDA 12 it is in the wheel
+//! `nvidia-cuda-runtime-cu12`, under `nvidia/cuda_runtime/lib`. For CUDA 13 it is in
+//! `nvidia-cuda-runtime`, under `nvidia/cu13/lib`.
 
 use crate::snapshot::{Framework, LibraryUse, Os};
 use crate::util::units::Version;
@@ -7,6 +12,8 @@ use crate::util::units::Version;
 pub const ZLIB: &str = "zlibwapi.dll";
 /// What a snapshot calls the driver's own library, which no wheel contains.
 pub const DRIVER: &str = "cuda";
+/// From this CUDA major on, the toolkit's wheels share one folder and have no suffix like `-cu12`.
+const SHARED_LAYOUT_FROM: u32 = 13;
 
 /// What is known of one library, whatever its release.
 struct Descriptor {
@@ -28,9 +35,26 @@ enum Numbering {
     Standalone,
 }
 
+impl Numbering {
+    fn is_in_shared_layout(self, cuda_major: u32) -> bool {
+        cuda_major >= SHARED_LAYOUT_FROM && self != Self::Standalone
+    }
+
+    /// None before CUDA 11, for which NVIDIA published no wheels.
+    fn wheel_name(self, wheel: &str, cuda_major: u32) -> Option<String> {
+        if cuda_major < 11 {
+            return None;
+        }
+        if self.is_in_shared_layout(cuda_major) {
+            return Some(format!("nvidia-{wheel}"));
+        }
+        Some(format!("nvidia-{wheel}-cu{cuda_major}"))
+    }
+}
+
 macro_rules! libraries {
     ($($library:ident: $name:literal, $wheel:literal, $numbering:ident;)*) => {
-        /// A library of NVIDIA's that is published in a wheel.
+        /// A library of NVIDIA's that the checks look for and the fixes install.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Library { $($library),* }
 
@@ -67,6 +91,64 @@ libraries! {
     Nvshmem: "nvshmem_host", "nvshmem", Standalone;
 }
 
+/// The libraries that are only recognised, by the start of their stem. The first match counts.
+const OTHERS: &[(&str, Option<(&str, Numbering)>)] = &[
+    ("cudnn_", Some(("cudnn", Numbering::Standalone))),
+    ("npp", Some(("npp", Numbering::OwnInToolkit))),
+    ("nvblas", Some(("cublas", Numbering::Cuda))),
+    ("nvfatbin", Some(("nvfatbin", Numbering::Cuda))),
+    ("nvjpeg2k", None),
+    ("nvjpeg", Some(("nvjpeg", Numbering::OwnInToolkit))),
+    ("nvrtc-builtins", Some(("cuda-nvrtc", Numbering::Cuda))),
+    ("cutensor", None),
+    ("nvcomp", None),
+    ("nvinfer", None),
+    ("nvshmem", None),
+    ("nvvm", None),
+];
+
+/// The stems of the driver's libraries, apart from those that start with `nvidia-`.
+const OF_DRIVER: [&str; 4] = [DRIVER, "nvcuda", "nvcuvid", "nvml"];
+
+/// Whether a file comes with the driver, and so is in no wheel, toolkit or image.
+pub fn is_of_driver(file_name: &str) -> bool {
+    let stem = stem(file_name);
+    stem.starts_with("nvidia-") || OF_DRIVER.contains(&stem)
+}
+
+/// Whether a file is one of NVIDIA's libraries, the driver's included.
+pub fn is_nvidias(file_name: &str) -> bool {
+    let stem = stem(file_name);
+    // A Python module, such as `cublas.cpython-312.so`, has no `lib` before its name.
+    if stem == file_name {
+        return false;
+    }
+    // A longer name is a part, such as `cufftw`. NCCL's plugins are written by other vendors.
+    let is_or_has_it = |library: &Library| match library {
+        Library::Nccl => stem == library.name(),
+        _ => stem.starts_with(library.name()),
+    };
+    is_of_driver(file_name)
+        || Library::ALL.iter().any(is_or_has_it)
+        || OTHERS.iter().any(|(start, _)| stem.starts_with(start))
+}
+
+/// The wheel of NVIDIA's that provides a file for a CUDA major, if one is known.
+pub fn wheel_with(file_name: &str, cuda_major: u32) -> Option<String> {
+    if let Some(library) = Library::of_file(file_name) {
+        return library.wheel(cuda_major);
+    }
+    let (_, wheel) = OTHERS.iter().find(|(start, _)| stem(file_name).starts_with(start))?;
+    let (wheel, numbering) = (*wheel)?;
+    numbering.wheel_name(wheel, cuda_major)
+}
+
+/// Whether a wheel of this name provides a file, for any CUDA.
+pub fn is_in_wheel(file_name: &str, wheel: &str) -> bool {
+    let cuda_major = split_wheel_name(wheel).1.unwrap_or(SHARED_LAYOUT_FROM);
+    wheel_with(file_name, cuda_major).is_some_and(|own| own == wheel)
+}
+
 impl Library {
     pub fn name(self) -> &'static str {
         self.descriptor().name
@@ -85,21 +167,10 @@ impl Library {
         self.descriptor().numbering == Numbering::Cuda
     }
 
-    /// From CUDA 13 on, the toolkit's wheels share one folder and have no `-cu13`.
-    fn is_in_shared_layout(self, cuda_major: u32) -> bool {
-        cuda_major >= 13 && self.descriptor().numbering != Numbering::Standalone
-    }
-
     /// The wheel that contains it for a CUDA major. None are published before CUDA 11.
     pub fn wheel(self, cuda_major: u32) -> Option<String> {
-        let wheel = self.descriptor().wheel;
-        if cuda_major < 11 {
-            return None;
-        }
-        if self.is_in_shared_layout(cuda_major) {
-            return Some(format!("nvidia-{wheel}"));
-        }
-        Some(format!("nvidia-{wheel}-cu{cuda_major}"))
+        let Descriptor { wheel, numbering, .. } = self.descriptor();
+        numbering.wheel_name(wheel, cuda_major)
     }
 
     /// Whether a wheel of this name contains it, for any CUDA.
@@ -109,7 +180,7 @@ impl Library {
 
     /// Where in site-packages its wheel for this CUDA major puts it.
     pub fn wheel_folder(self, os: Os, cuda_major: u32) -> String {
-        if self.is_in_shared_layout(cuda_major) {
+        if self.descriptor().numbering.is_in_shared_layout(cuda_major) {
             return shared_wheel_folder(os, cuda_major);
         }
         self.own_wheel_folder(os)
@@ -165,7 +236,7 @@ pub fn shared_wheel_folder(os: Os, cuda_major: u32) -> String {
 /// Where in site-packages the wheels of any CUDA major may put a file.
 pub fn wheel_folders(os: Os, file_name: &str, cuda_major: Option<u32>) -> Vec<String> {
     let own = Library::of_file(file_name).map(|library| library.own_wheel_folder(os));
-    let shared = shared_wheel_folder(os, cuda_major.unwrap_or(0).max(13));
+    let shared = shared_wheel_folder(os, cuda_major.unwrap_or(0).max(SHARED_LAYOUT_FROM));
     own.into_iter().chain([shared]).collect()
 }
 
@@ -328,6 +399,34 @@ mod tests {
     fn cudnn_9_moved_its_version_to_another_part() {
         assert_eq!(CudnnPart::with_version(8).file_name(Os::Windows, 8), "cudnn_ops_infer64_8.dll");
         assert_eq!(CudnnPart::with_version(9).file_name(Os::Linux, 9), "libcudnn_graph.so.9");
+    }
+
+    #[test]
+    fn nvidias_files_are_told_from_those_that_only_look_alike() {
+        let own = "libcufftw.so.11 libnccl.so.2 nppc64_12.dll libnvshmem_bootstrap_uid.so.3 \
+                   nvcuda.dll libnvidia-ml.so.1 libcudnn-1a2b3c4d.so.9.1.0";
+        for name in own.split(' ') {
+            assert!(is_nvidias(name), "{name}");
+        }
+        for name in ["libnccl-net.so", "cublas.cpython-312.so", "cudart.pyd", "libcurl.so.4"] {
+            assert!(!is_nvidias(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_file_leads_to_its_wheel() {
+        for (file, cuda, wheel) in [
+            ("cublasLt64_12.dll", 12, "nvidia-cublas-cu12"),
+            ("libcudnn_ops.so.9", 13, "nvidia-cudnn-cu13"),
+            ("libnppicc.so.12", 12, "nvidia-npp-cu12"),
+            ("libnppicc.so.13", 13, "nvidia-npp"),
+        ] {
+            assert_eq!(wheel_with(file, cuda).as_deref(), Some(wheel));
+            assert!(is_in_wheel(file, wheel) && !is_in_wheel(file, "nvidia-nccl-cu12"));
+        }
+        for file in ["libcuda.so.1", "libnvjpeg2k.so.0", "libcublasmp.so.0", "libz.so.1"] {
+            assert_eq!(wheel_with(file, 12), None, "{file}");
+        }
     }
 
     #[test]

@@ -6,7 +6,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::thread;
 
-use super::{is_nvidias, symbols};
+use super::symbols;
+use crate::matrix::libraries::is_nvidias;
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;

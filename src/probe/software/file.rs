@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use super::symbols::{self, Interface, Providers};
-use super::{is_nvidias, is_of_driver};
 use crate::matrix::Matrix;
-use crate::matrix::libraries::{self, Library};
+use crate::matrix::libraries::{self, Library, is_nvidias, is_of_driver};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{Binary, Import, Kernels, Links};
 use crate::probe::files;

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::distribution::is_library;
+use super::file;
 use super::symbols::{Interface, Providers};
-use super::{file, is_nvidias};
+use crate::matrix::libraries::is_nvidias;
 use crate::probe::binary::{self, Binary};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;

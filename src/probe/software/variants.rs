@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::is_nvidias;
-use crate::matrix::libraries::version_without_dots;
+use crate::matrix::libraries::{is_nvidias, version_without_dots};
 use crate::probe::files;
 use crate::snapshot::{LibraryUse, LoadFault, NativeFile};
 use crate::util::units::Version;

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::matrix::libraries::is_nvidias;
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::software::distribution::Distribution;
+use crate::probe::software::file;
 use crate::probe::software::metadata::Metadata;
 use crate::probe::software::symbols::Interface;
-use crate::probe::software::{file, is_nvidias};
 use crate::snapshot::FrameworkId;
 
 /// Those that use the GPU or a framework, or may do so and cannot be read. If the package

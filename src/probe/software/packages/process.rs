@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use crate::matrix::libraries::{self, Library};
+use crate::matrix::libraries::{self, Library, is_nvidias};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{Binary, Import};
 use crate::probe::files;
@@ -11,9 +11,9 @@ use crate::probe::frameworks::libraries::User;
 use crate::probe::frameworks::{ProbeContext, cudnn_parts};
 use crate::probe::link_map::{Handle, LinkMap, Spares};
 use crate::probe::software::distribution::Distribution;
+use crate::probe::software::file;
 use crate::probe::software::metadata::Metadata;
 use crate::probe::software::symbols::{self, Interface, Providers};
-use crate::probe::software::{file, is_nvidias};
 use crate::snapshot::{
     Fact, Framework, FrameworkId, LibraryUse, LoadFault, NativeFile, Need, Origin, Python,
     Snapshot, Software,

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 
 use super::metadata::Metadata;
 use super::symbols::{self, Interface, Providers};
-use super::{file, is_nvidias, is_of_driver, variants};
+use super::{file, variants};
 use crate::install::planned::torch_in_tag;
 use crate::install::{LocalWheel, TORCH};
 use crate::matrix::Matrix;
-use crate::matrix::libraries::Library;
+use crate::matrix::libraries::{Library, is_nvidias, is_of_driver};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::matrix::releases::Row;
 use crate::probe::binary::{Binary, Import};
