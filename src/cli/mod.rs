@@ -14,6 +14,7 @@ mod run;
 mod snapshot;
 mod summarize;
 mod warnings;
+mod wheel_facts;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -35,6 +36,9 @@ pub fn main() -> ExitCode {
         && first == worker::ARGUMENT
     {
         return worker::main(arguments);
+    }
+    if words.get(1).is_some_and(|first| first == wheel_facts::ARGUMENT) {
+        return wheel_facts::main(&words[2..]);
     }
     probe::obey_signals_as_init();
     if words.get(1).is_some_and(|first| first == gate::CHECKER) {

@@ -75,7 +75,8 @@ impl Facts {
             Source::Nothing => false,
         };
         let installed = Some(&machine).filter(|_| is_here);
-        packages.read_wheels(&machine, &|path| probe::read_wheel(path, &self.matrix, installed))?;
+        let read = |path: &_| probe::read_wheel(path, &self.matrix, &machine.host, installed);
+        packages.read_wheels(&machine, &read)?;
         Ok((if self.redacts { redact::redacted(machine)? } else { machine }, packages))
     }
 

@@ -5,9 +5,7 @@ use std::path::Path;
 use super::{PackageSpecs, is_installed, resolve, wheel_tags};
 use crate::matrix::releases::Row;
 use crate::requirements::Spec;
-use crate::snapshot::{
-    Build, Fact, Failure, Framework, FrameworkId, Listing, LoadFault, Os, Snapshot,
-};
+use crate::snapshot::{Build, Fact, Failure, Framework, FrameworkId, Listing, LoadFault, Snapshot};
 use crate::util::input::BadInput;
 use crate::util::units::Version;
 
@@ -36,8 +34,9 @@ impl PackageSpecs {
                 || machine.frameworks.iter().any(|framework| resolve::satisfies(framework, spec));
             spec.file = file.filter(|_| !is_there);
         }
-        let is_readable =
-            |spec: &&Spec| spec.wheels.iter().all(|wheel| wheel_tags::is_for_os(wheel, Os::NATIVE));
+        let is_readable = |spec: &&Spec| {
+            spec.wheels.iter().all(|wheel| wheel_tags::is_for_os(wheel, machine.host.os))
+        };
         let files = self.all().filter(is_readable).filter_map(|spec| spec.file.as_deref());
         self.wheels = files.map(read).collect::<Result<_, _>>()?;
         Ok(())

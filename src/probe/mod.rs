@@ -48,7 +48,7 @@ use ptxas::PtxasRunner;
 pub use python::Interpreter;
 use session::Session;
 pub use software::programs::Program;
-pub use software::wheel::read as read_wheel;
+pub use software::wheel::{facts as wheel_facts, read as read_wheel};
 pub use system::variables::change_variables;
 pub use watchdog::Watchdog;
 

@@ -1,3 +1,5 @@
+//! ELF, the format of Linux.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::CStr;
 use std::io::Read;
@@ -10,49 +12,37 @@ use object::read::elf::{
 };
 use object::{LittleEndian as Le, ReadCache, ReadRef};
 
-use super::{Import, Links, MAX_LINKS, MAX_TABLE_BYTES};
-use crate::probe::binary::source::{self, Source};
+use super::{Bytes, INCOMPLETE, Import, Links, MAX_LINKS, MAX_TABLE_BYTES};
 use crate::probe::files;
-use crate::snapshot::Failure;
 
 const MAX_SEARCH_PATH_BYTES: u64 = 128 << 10;
 
-type Sections<'a> = SectionTable<'a, FileHeader64<Le>, &'a ReadCache<Source>>;
+type Sections<'a> = SectionTable<'a, FileHeader64<Le>, &'a ReadCache<Bytes>>;
 
 /// A 64-bit little-endian ELF library, as on every processor that CUDA runs on.
 pub struct Elf {
-    pub(super) data: ReadCache<Source>,
+    pub(super) data: ReadCache<Bytes>,
 }
 
 impl Elf {
-    pub(super) const KERNELS: &str = ".nv_fatbin";
-    pub(super) const CONSTANTS: &str = ".rodata";
-
-    pub fn open(path: &Path) -> Result<Self, Failure> {
-        Self::read(source::open(path)?, path)
-    }
-
-    /// `path` only names it in an error.
-    pub fn read(source: Source, path: &Path) -> Result<Self, Failure> {
-        let unreadable = |reason: &dyn std::fmt::Display| source::unreadable(path, reason);
-        let library = Self { data: ReadCache::new(source) };
-        library.validate().map_err(|reason| unreadable(&reason))?;
-        Ok(library)
-    }
-
     /// Refuses only what the loader would refuse, or die on.
-    fn validate(&self) -> Result<(), &'static str> {
-        let length = (&self.data).len().unwrap_or(0);
-        if length == 0 {
-            return Err("the file is empty");
-        }
+    pub(super) fn read(data: ReadCache<Bytes>) -> Result<Self, &'static str> {
+        let length = (&data).len().unwrap_or(0);
         let header =
-            FileHeader64::<Le>::parse(&self.data).map_err(|_| "it is not a 64-bit ELF library")?;
-        let segments = header.program_headers(Le, &self.data).map_err(|_| source::INCOMPLETE)?;
+            FileHeader64::<Le>::parse(&data).map_err(|_| "it is not a 64-bit ELF library")?;
+        let segments = header.program_headers(Le, &data).map_err(|_| INCOMPLETE)?;
         let whole = segments
             .iter()
             .all(|segment| segment.p_offset(Le).saturating_add(segment.p_filesz(Le)) <= length);
-        if whole { Ok(()) } else { Err(source::INCOMPLETE) }
+        if whole { Ok(Self { data }) } else { Err(INCOMPLETE) }
+    }
+
+    pub(super) fn arch(&self) -> Option<&'static str> {
+        match FileHeader64::<Le>::parse(&self.data).ok()?.e_machine(Le) {
+            elf::EM_X86_64 => Some("x86_64"),
+            elf::EM_AARCH64 => Some("aarch64"),
+            _ => None,
+        }
     }
 
     fn sections(&self) -> Option<Sections<'_>> {

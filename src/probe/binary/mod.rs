@@ -1,22 +1,25 @@
 //! Reads libraries without loading them: headers and tables only, never the whole file.
 
-#[cfg(unix)]
-mod elf;
+pub mod elf;
 pub mod fatbin;
-#[cfg(windows)]
-mod pe;
-pub mod source;
+pub mod pe;
 
+use std::fmt::Display;
+use std::io::{Cursor, Read, Seek};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-#[cfg(unix)]
-pub use elf::{Elf as Binary, full_version, is_for_another_processor};
-pub use fatbin::Kernels;
-#[cfg(windows)]
-pub use pe::{Pe as Binary, full_version, is_for_another_processor};
+use object::{ReadCache, ReadRef};
 
 use crate::probe::files;
+use crate::snapshot::{Failure, Os};
+use crate::util::units::Version;
+use elf::Elf;
+pub use fatbin::Kernels;
+use pe::Pe;
 
+/// Why a file does not open, if it lacks a part that the loader needs.
+pub const INCOMPLETE: &str = "the file is incomplete";
 /// A larger table counts as unknown. NVIDIA's are far smaller; a corrupt one could claim gigabytes.
 const MAX_TABLE_BYTES: u64 = 16 << 20;
 pub const MAX_LINKS: usize = 500;
@@ -36,41 +39,172 @@ pub struct Import {
     pub symbol: String,
     /// The library that is to provide it, where the file says so.
     pub file: Option<String>,
-    #[cfg_attr(windows, expect(dead_code, reason = "the symbols of a DLL have no versions"))]
+    /// Only ELF has versions of symbols.
     pub version: Option<String>,
 }
 
+/// A library's bytes: in a file, or in memory for a member of a wheel.
+type Bytes = Box<dyn Seekable>;
+
+trait Seekable: Read + Seek + Send {}
+impl<T: Read + Seek + Send> Seekable for T {}
+
+/// A library or a program, of Linux or of Windows.
+pub enum Binary {
+    Elf(Elf),
+    Pe(Pe),
+}
+
 impl Binary {
-    pub fn into_kernels(self) -> Option<Kernels> {
-        let section = self.section_range(Self::KERNELS)?;
-        fatbin::read(&mut self.data.into_inner(), section)
+    /// Takes only this system's format, as its loader does.
+    pub fn open(path: &Path) -> Result<Self, Failure> {
+        Self::open_as(path, Os::NATIVE)
+    }
+
+    pub fn open_as(path: &Path, os: Os) -> Result<Self, Failure> {
+        let file = files::open(path).map_err(|error| unreadable(path, error))?;
+        Self::read(Box::new(file), os).map_err(|reason| unreadable(path, reason))
+    }
+
+    /// Takes either format, by its first bytes. None for any other file, such as a linker script.
+    pub fn from_bytes(bytes: Vec<u8>) -> Option<Result<Self, &'static str>> {
+        let os = [Os::Linux, Os::Windows].into_iter().find(|os| bytes.starts_with(magic(*os)))?;
+        Some(Self::read(Box::new(Cursor::new(bytes)), os))
+    }
+
+    fn read(bytes: Bytes, os: Os) -> Result<Self, &'static str> {
+        let data = ReadCache::new(bytes);
+        if (&data).len().unwrap_or(0) == 0 {
+            return Err("the file is empty");
+        }
+        match os {
+            Os::Windows => Pe::read(data).map(Self::Pe),
+            Os::Linux | Os::Wsl => Elf::read(data).map(Self::Elf),
+        }
+    }
+
+    pub fn os(&self) -> Os {
+        match self {
+            Self::Elf(_) => Os::Linux,
+            Self::Pe(_) => Os::Windows,
+        }
+    }
+
+    /// Its processor, as `Host::arch` names it. None for one that the tables do not have.
+    pub fn arch(&self) -> Option<&'static str> {
+        match self {
+            Self::Elf(elf) => elf.arch(),
+            Self::Pe(pe) => pe.arch(),
+        }
+    }
+
+    /// `path` is where the loader found it.
+    pub fn links(&self, path: &Path) -> Links {
+        match self {
+            Self::Elf(elf) => elf.links(path),
+            Self::Pe(pe) => pe.links(path),
+        }
+    }
+
+    pub fn imports(&self) -> Vec<Import> {
+        match self {
+            Self::Elf(elf) => elf.imports(),
+            Self::Pe(pe) => pe.imports(),
+        }
+    }
+
+    /// The symbols that any library in the process may take from it. A DLL has none: each import
+    /// there names its file.
+    pub fn global_exports(&self) -> Vec<String> {
+        self.as_elf().map(Elf::exports).unwrap_or_default()
+    }
+
+    /// Those of `wanted` that it does not export. None when its table cannot be read.
+    pub fn lacking(&self, wanted: Vec<Import>) -> Option<Vec<Import>> {
+        match self {
+            Self::Elf(elf) => elf.lacking(wanted),
+            Self::Pe(pe) => pe.lacking(wanted),
+        }
+    }
+
+    /// The value of an exported 4-byte variable.
+    pub fn exported_u32(&self, name: &str) -> Option<u32> {
+        match self {
+            Self::Elf(elf) => elf.exported_u32(name),
+            Self::Pe(pe) => pe.exported_u32(name),
+        }
+    }
+
+    pub fn as_elf(&self) -> Option<&Elf> {
+        match self {
+            Self::Elf(elf) => Some(elf),
+            Self::Pe(_) => None,
+        }
     }
 
     pub fn has_kernels(&self) -> bool {
-        self.section_range(Self::KERNELS).is_some()
+        self.kernel_section().is_some()
+    }
+
+    pub fn kernels(&self, path: &Path) -> Option<Kernels> {
+        fatbin::read(&mut files::open(path).ok()?, self.kernel_section()?)
+    }
+
+    /// The same, for one that has no file to open again.
+    pub fn into_kernels(self) -> Option<Kernels> {
+        let section = self.kernel_section()?;
+        let (Self::Elf(Elf { data }) | Self::Pe(Pe { data })) = self;
+        fatbin::read(&mut data.into_inner(), section)
+    }
+
+    fn kernel_section(&self) -> Option<Range<u64>> {
+        match self {
+            Self::Elf(elf) => elf.section_range(".nv_fatbin"),
+            Self::Pe(pe) => pe.section_range(".nv_fatb"),
+        }
     }
 
     /// Whether one of its constants contains this text. None if they cannot be read.
     pub fn mentions(&self, text: &str) -> Option<bool> {
-        Some(memchr::memmem::find(self.section(Self::CONSTANTS)?, text.as_bytes()).is_some())
-    }
-
-    pub fn kernels(&self, path: &Path) -> Option<Kernels> {
-        fatbin::read(&mut files::open(path).ok()?, self.section_range(Self::KERNELS)?)
+        Some(memchr::memmem::find(self.constants()?, text.as_bytes()).is_some())
     }
 
     /// The first C string among its constants that passes `test`.
     pub fn find_constant_text(&self, test: impl Fn(&str) -> bool) -> Option<String> {
-        let texts = self.section(Self::CONSTANTS)?.split(|byte| *byte == 0);
+        let texts = self.constants()?.split(|byte| *byte == 0);
         texts
             .filter_map(|bytes| str::from_utf8(bytes).ok())
             .find(|text| test(text))
             .map(str::to_owned)
     }
 
-    fn section(&self, name: &str) -> Option<&[u8]> {
-        let range =
-            self.section_range(name).filter(|range| range.end - range.start <= MAX_TABLE_BYTES)?;
-        object::ReadRef::read_bytes_at(&self.data, range.start, range.end - range.start).ok()
+    fn constants(&self) -> Option<&[u8]> {
+        match self {
+            Self::Elf(elf) => read_table(&elf.data, elf.section_range(".rodata")?),
+            Self::Pe(pe) => read_table(&pe.data, pe.section_range(".rdata")?),
+        }
     }
+}
+
+fn read_table(data: &ReadCache<Bytes>, range: Range<u64>) -> Option<&[u8]> {
+    let size = Some(range.end - range.start).filter(|size| *size <= MAX_TABLE_BYTES)?;
+    data.read_bytes_at(range.start, size).ok()
+}
+
+/// How a 64-bit library of a system starts.
+pub fn magic(os: Os) -> &'static [u8] {
+    if os == Os::Windows { b"MZ" } else { b"\x7fELF\x02" }
+}
+
+/// The whole version of one of NVIDIA's libraries on this system.
+pub fn full_version(file: &Path) -> Option<Version> {
+    if cfg!(windows) { pe::full_version(file) } else { elf::full_version(file) }
+}
+
+pub fn is_for_another_processor(path: &Path) -> bool {
+    if cfg!(windows) { pe::is_32_bit(path) } else { elf::is_for_another_processor(path) }
+}
+
+pub fn unreadable(path: &Path, reason: impl Display) -> Failure {
+    Failure::unreadable(format!("reading {}", path.display()), reason)
 }

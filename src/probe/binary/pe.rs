@@ -1,3 +1,5 @@
+//! PE, the format of Windows.
+
 use std::ffi::CStr;
 use std::ops::Range;
 use std::path::Path;
@@ -6,10 +8,9 @@ use object::pe::{self, ImageDosHeader, ImageNtHeaders32, ImageNtHeaders64};
 use object::read::pe::{DataDirectories, ImageNtHeaders, SectionTable};
 use object::{LittleEndian as Le, Pod, ReadCache, ReadRef};
 
-use super::{Import, Links, MAX_LINKS};
-use crate::probe::binary::source::{self, Source};
+use super::{Binary, Bytes, INCOMPLETE, Import, Links, MAX_LINKS, read_table};
 use crate::probe::files;
-use crate::snapshot::Failure;
+use crate::snapshot::Os;
 use crate::util::units::Version;
 
 /// Nearly all names are short, but those of C++ templates are not.
@@ -18,29 +19,26 @@ const MAX_IMPORTS: usize = 50_000;
 
 /// A 64-bit DLL. Its tables are read entry by entry, for the sections that contain them can be huge.
 pub struct Pe {
-    pub(super) data: ReadCache<Source>,
+    pub(super) data: ReadCache<Bytes>,
 }
 
 impl Pe {
-    pub(super) const KERNELS: &str = ".nv_fatb";
-    pub(super) const CONSTANTS: &str = ".rdata";
-
-    pub fn open(path: &Path) -> Result<Self, Failure> {
-        Self::read(source::open(path)?, path)
+    pub(super) fn read(data: ReadCache<Bytes>) -> Result<Self, &'static str> {
+        let library = Self { data };
+        let (_, sections) = library.tables().ok_or("it is not a 64-bit DLL")?;
+        if sections.max_section_file_offset() > (&library.data).len().unwrap_or(0) {
+            return Err(INCOMPLETE);
+        }
+        Ok(library)
     }
 
-    /// `path` only names it in an error.
-    pub fn read(source: Source, path: &Path) -> Result<Self, Failure> {
-        let unreadable = |reason: &dyn std::fmt::Display| source::unreadable(path, reason);
-        let library = Self { data: ReadCache::new(source) };
-        let length = (&library.data).len().unwrap_or(0);
-        match library.tables() {
-            _ if length == 0 => Err(unreadable(&"the file is empty")),
-            None => Err(unreadable(&"it is not a 64-bit DLL")),
-            Some((_, sections)) if sections.max_section_file_offset() > length => {
-                Err(unreadable(&source::INCOMPLETE))
-            }
-            Some(_) => Ok(library),
+    pub(super) fn arch(&self) -> Option<&'static str> {
+        let mut offset = ImageDosHeader::parse(&self.data).ok()?.nt_headers_offset().into();
+        let (headers, _) = ImageNtHeaders64::parse(&self.data, &mut offset).ok()?;
+        match headers.file_header().machine.get(Le) {
+            pe::IMAGE_FILE_MACHINE_AMD64 => Some("x86_64"),
+            pe::IMAGE_FILE_MACHINE_ARM64 => Some("aarch64"),
+            _ => None,
         }
     }
 
@@ -90,7 +88,7 @@ impl Pe {
         })
     }
 
-    /// Those by name. One by number says nothing that could be shown.
+    /// Imports by ordinal are left out, because they have no name to report.
     pub fn imports(&self) -> Vec<Import> {
         const HINT_BYTES: u32 = 2;
         let slots = self.imported_files().flat_map(|(file, entry)| {
@@ -158,20 +156,20 @@ impl Pe {
 /// From a description such as "NVIDIA CUDA Runtime, Version 11.8.89". The numeric file version of
 /// these DLLs is 6.14.11.11080.
 pub fn full_version(file: &Path) -> Option<Version> {
-    let library = Pe::open(file).ok()?;
-    let units: Vec<u16> =
-        library.section(".rsrc")?.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
+    let Ok(Binary::Pe(library)) = Binary::open_as(file, Os::Windows) else { return None };
+    let section = read_table(&library.data, library.section_range(".rsrc")?)?;
+    let units: Vec<u16> = section.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect();
     let resources = String::from_utf16_lossy(&units);
     let description =
         resources.split_once("FileDescription")?.1.split('\0').find(|text| !text.is_empty())?;
     Version::leading(description.split_once(", Version ")?.1)
 }
 
-pub fn is_for_another_processor(path: &Path) -> bool {
-    let is_32_bit = || {
+pub fn is_32_bit(path: &Path) -> bool {
+    let parse = || {
         let data = ReadCache::new(files::open(path).ok()?);
         let mut offset = ImageDosHeader::parse(&data).ok()?.nt_headers_offset().into();
         ImageNtHeaders32::parse(&data, &mut offset).ok().map(drop)
     };
-    is_32_bit().is_some()
+    parse().is_some()
 }

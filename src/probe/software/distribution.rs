@@ -12,7 +12,7 @@ use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::link_map::Spares;
-use crate::snapshot::Package;
+use crate::snapshot::{Os, Package};
 
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// A source tree can have a data set in it.
@@ -158,8 +158,13 @@ impl<'a> Distribution<'a> {
     }
 }
 
+/// Whether a file is named like a library of this system.
 pub fn is_library(name: &str) -> bool {
-    if cfg!(windows) {
+    is_library_of(Os::NATIVE, name)
+}
+
+pub fn is_library_of(os: Os, name: &str) -> bool {
+    if os == Os::Windows {
         return name.ends_with(".dll") || name.ends_with(".pyd");
     }
     name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').ends_with(".so")

@@ -6,7 +6,7 @@ use super::symbols::{self, Interface, Providers};
 use crate::matrix::Matrix;
 use crate::matrix::libraries::{self, Library, is_nvidias, is_of_driver};
 use crate::matrix::packages::RuntimeNeeds;
-use crate::probe::binary::{Binary, Import, Kernels, Links};
+use crate::probe::binary::{self, Binary, Import, Kernels, Links};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::User;
@@ -14,9 +14,6 @@ use crate::probe::link_map::{LinkMap, Request};
 use crate::probe::worker::LIBCUDA;
 use crate::snapshot::{Failure, LibraryUse, LoadFault, NativeFile, Os};
 use crate::util::units::Version;
-
-/// How a library of this system starts.
-pub const MAGIC: &[u8] = if cfg!(windows) { b"MZ" } else { b"\x7fELF\x02" };
 
 /// Whether a file is ours to check.
 pub fn uses_gpu_or_framework(binary: &Binary, links: &Links) -> bool {
@@ -32,7 +29,8 @@ pub fn unreadable(path: &Path, failure: Failure) -> NativeFile {
 /// For a file that does not open: whether it is the start of one for this system. Packages carry
 /// linker scripts and files for other systems on purpose.
 pub fn is_cut_short(path: &Path) -> bool {
-    files::read_start(path, MAGIC.len() as u64).is_ok_and(|start| MAGIC.starts_with(&start))
+    let magic = binary::magic(Os::NATIVE);
+    files::read_start(path, magic.len() as u64).is_ok_and(|start| magic.starts_with(&start))
 }
 
 /// What the file itself says.
@@ -69,7 +67,7 @@ pub fn opened_by_name(binary: &Binary, needs: &RuntimeNeeds) -> Vec<String> {
     let opened = |library: Library| {
         binary.find_constant_text(|text| {
             libraries::version_in_name(text)
-                .is_some_and(|version| library.file_name(Os::NATIVE, &version) == text)
+                .is_some_and(|version| library.file_name(binary.os(), &version) == text)
         })
     };
     needs.opens.iter().filter_map(|name| Library::named(name)).filter_map(opened).collect()
@@ -116,13 +114,7 @@ pub fn driver_fault(
     (!names.is_empty()).then_some(LoadFault::DriverLacksFunctions { names })
 }
 
-#[cfg(windows)]
-pub fn system_fault(_: &LinkMap, _: &mut Providers, _: &Binary) -> Option<LoadFault> {
-    None
-}
-
 /// The newest version of glibc's or GCC's libraries that it needs and does not get.
-#[cfg(unix)]
 pub fn system_fault(
     map: &LinkMap,
     providers: &mut Providers,
@@ -134,14 +126,17 @@ pub fn system_fault(
             .contains(&family)
             .then_some((family, number.parse().ok()?))
     }
-    let mut needed = binary.needed_versions()?;
+    let mut needed = binary.as_elf()?.needed_versions()?;
     // A C library that is too old is the deeper problem.
     needed.sort_by_key(|(_, name)| split(name).map(|(family, number)| (family == "GLIBC", number)));
     needed.into_iter().rev().find_map(|(library, needs)| {
         let (family, _) = split(&needs)?;
         let path = map.path_of(&library)?;
-        let defined =
-            providers.get(path)?.defined_versions().filter(|all| !all.contains(&needs))?;
+        let defined = providers
+            .get(path)?
+            .as_elf()?
+            .defined_versions()
+            .filter(|all| !all.contains(&needs))?;
         let of_family = defined.iter().filter_map(|name| Some((split(name)?, name)));
         let newest = of_family.filter(|((own, _), _)| *own == family).max();
         let has = newest.map(|(_, name)| name.clone());

@@ -110,7 +110,7 @@ fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
     let text = String::from_utf8_lossy(&start);
     let text = text.trim_start_matches('\u{feff}').trim_start();
     let lacks_header = start.len() < SMALLEST_HEADER && file::is_cut_short(path);
-    if lacks_header || failure.detail == binary::source::INCOMPLETE {
+    if lacks_header || failure.detail == binary::INCOMPLETE {
         return Some("It is cut short.");
     }
     if text.starts_with('<') || text.starts_with("{\"") {

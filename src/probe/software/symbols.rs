@@ -68,7 +68,7 @@ impl Interface {
         self.has_name_like(&import.symbol)
     }
 
-    fn has_name_like(&self, symbol: &str) -> bool {
+    pub fn has_name_like(&self, symbol: &str) -> bool {
         let Some(name) = symbol.strip_prefix("_Z") else {
             return self.c_prefixes.iter().any(|prefix| symbol.starts_with(prefix));
         };
@@ -108,16 +108,9 @@ impl Providers {
 }
 
 /// What a package's own libraries define under a framework's names. Any may be loaded first.
-#[cfg(unix)]
 pub fn defined_by(libraries: impl Iterator<Item = Binary>) -> HashSet<String> {
     let is_frameworks = |symbol: &String| INTERFACES.iter().any(|one| one.has_name_like(symbol));
-    libraries.flat_map(|library| library.exports()).filter(is_frameworks).collect()
-}
-
-/// A DLL takes each symbol from the one file that it names.
-#[cfg(windows)]
-pub fn defined_by(_: impl Iterator<Item = Binary>) -> HashSet<String> {
-    HashSet::new()
+    libraries.flat_map(|library| library.global_exports()).filter(is_frameworks).collect()
 }
 
 pub fn framework_fault(missing: &[Import]) -> Option<LoadFault> {

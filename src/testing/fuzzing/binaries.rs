@@ -1,16 +1,13 @@
 //! Libraries, and the loader's cache.
 
-#[path = "../../probe/binary/pe.rs"]
-mod windows;
-
 use std::io::{Cursor, Write};
+use std::path::Path;
 
-use object::ReadRef;
 use tempfile::NamedTempFile;
 
 use crate::probe::binary::{self, Binary, Import, Kernels, Links, MAX_LINKS};
 use crate::probe::loader_cache;
-use windows::Pe;
+use crate::snapshot::Os;
 
 /// The answer does not depend on where in its file the section lies.
 pub fn fatbin(bytes: &[u8]) -> usize {
@@ -25,38 +22,30 @@ pub fn fatbin(bytes: &[u8]) -> usize {
 
 pub fn elf(bytes: &[u8]) -> usize {
     let file = file_of(bytes);
-    let path = file.path();
-    binary::is_for_another_processor(path);
-    let Ok(library) = Binary::open(path) else { return 0 };
+    binary::elf::is_for_another_processor(file.path());
+    let Ok(library) = Binary::open_as(file.path(), Os::Linux) else { return 0 };
+    let elf = library.as_elf().unwrap();
+    count_contents(&library, file.path())
+        + elf.needed_versions().map_or(0, |needed| needed.len())
+        + elf.defined_versions().map_or(0, |defined| defined.len())
+}
+
+pub fn pe(bytes: &[u8]) -> usize {
+    let file = file_of(bytes);
+    let is_32_bit = binary::pe::is_32_bit(file.path());
+    let Ok(library) = Binary::open_as(file.path(), Os::Windows) else { return 0 };
+    assert!(!is_32_bit);
+    count_contents(&library, file.path()) + binary::pe::full_version(file.path()).iter().count()
+}
+
+fn count_contents(library: &Binary, path: &Path) -> usize {
+    library.arch();
     count_lacking(library.imports(), |wanted| library.lacking(wanted))
-        + library.needed_versions().map_or(0, |needed| needed.len())
-        + library.defined_versions().map_or(0, |defined| defined.len())
         + usize::from(library.mentions("12.") == Some(true))
         + count_links(&library.links(path))
         + count_targets(library.kernels(path))
         + library.exported_u32("version").iter().count()
         + library.find_constant_text(|text| text.starts_with("12.")).iter().count()
-}
-
-pub fn pe(bytes: &[u8]) -> usize {
-    let file = file_of(bytes);
-    let path = file.path();
-    let is_32_bit = windows::is_for_another_processor(path);
-    let Ok(library) = Pe::open(path) else { return 0 };
-    assert!(!is_32_bit);
-    count_links(&library.links(path))
-        + count_lacking(library.imports(), |wanted| library.lacking(wanted))
-        + [Pe::KERNELS, Pe::CONSTANTS].into_iter().filter_map(|name| library.section(name)).count()
-        + library.exported_u32("version").iter().count()
-        + windows::full_version(path).iter().count()
-}
-
-/// On Windows it has this as `Binary`.
-impl Pe {
-    fn section(&self, name: &str) -> Option<&[u8]> {
-        let range = self.section_range(name)?;
-        self.data.read_bytes_at(range.start, range.end - range.start).ok()
-    }
 }
 
 /// Cutting a cache short loses entries, and invents none.

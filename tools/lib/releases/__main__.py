@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import functools
 import sys
 
-from . import audit, builds, catalog, compat, rows, sampling, table
+from . import audit, builds, catalog, compat, recheck, rows, sampling, table
 
 # The table is embedded in the binary.
 MAX_BYTES = 250_000
@@ -17,7 +16,7 @@ def read(package: catalog.Package, binaries: str) -> list[rows.Entry]:
     if package.has_binaries and binaries == "all":
         sampling.read(found)
     if package.has_binaries and binaries == "sample":
-        sampling.sample(found, functools.partial(rows.gpu_fields, package))
+        sampling.sample(found, rows.gpu_fields)
     entries = rows.entries(package, found)
     unseen = sum(entry.is_unseen for entry in entries)
     print(f"{package.name}: {len(entries)} builds, {unseen} unseen", file=sys.stderr)
@@ -34,7 +33,7 @@ def refresh(binaries: str) -> int:
     return 0
 
 
-def compare() -> int:
+def audit_frameworks() -> int:
     differences = list(audit.differences())
     for one in differences:
         print(f"{'fault' if one.is_fault else 'note'}: {one.text}")
@@ -54,8 +53,17 @@ def main() -> int:
     parser.add_argument(
         "--audit", action="store_true", help="compare the framework tables with PyPI instead"
     )
+    parser.add_argument(
+        "--compare",
+        nargs="+",
+        type=recheck.release,
+        metavar="NAME==VERSION",
+        help="read only these releases, and print where their rows differ from the table",
+    )
     options = parser.parse_args()
-    return compare() if options.audit else refresh(options.binaries)
+    if options.compare:
+        return recheck.compare(options.compare)
+    return audit_frameworks() if options.audit else refresh(options.binaries)
 
 
 if __name__ == "__main__":

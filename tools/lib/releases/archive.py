@@ -1,20 +1,17 @@
-"""Reads single files out of a wheel on PyPI by range requests, as pip and uv do."""
+"""Fetches a wheel from PyPI: whole, or single files by range requests, as pip and uv do."""
 
 from __future__ import annotations
 
 import io
-import struct
 import zipfile
-from typing import IO
+from pathlib import Path
 
 import requests
-from isal import isal_zlib
 
 from . import pypi
 
 CHUNK = 1 << 20
 READ_AHEAD = 1 << 16
-LOCAL_HEADER = 30
 
 
 def request(file: pypi.File, start: int, end: int) -> requests.Response:
@@ -56,8 +53,7 @@ class RemoteFile(io.RawIOBase):
 
 class Wheel:
     def __init__(self, file: pypi.File) -> None:
-        self.file, self.remote = file, RemoteFile(file)
-        self.zip = zipfile.ZipFile(self.remote)
+        self.zip = zipfile.ZipFile(RemoteFile(file))
 
     def names(self) -> list[str]:
         return self.zip.namelist()
@@ -65,18 +61,7 @@ class Wheel:
     def text(self, name: str) -> str:
         return self.zip.read(name).decode(errors="replace")
 
-    def copy(self, name: str, target: IO[bytes]) -> None:
-        """For a large file: one request, and a faster inflater than zipfile's."""
-        member = self.zip.getinfo(name)
-        if member.compress_type != zipfile.ZIP_DEFLATED or member.compress_size < READ_AHEAD:
-            target.write(self.zip.read(name))
-            return
-        self.remote.seek(member.header_offset)
-        lengths = struct.unpack("<26xHH", self.remote.read(LOCAL_HEADER))
-        start = member.header_offset + LOCAL_HEADER + sum(lengths)
-        inflater = isal_zlib.decompressobj(-isal_zlib.MAX_WBITS)
-        for chunk in request(self.file, start, start + member.compress_size).iter_content(CHUNK):
-            target.write(inflater.decompress(chunk))
-        target.write(inflater.flush())
-        if target.tell() != member.file_size:
-            raise OSError(f"{self.file.name}: {name} was cut short")
+
+def download(file: pypi.File, target: Path) -> None:
+    with target.open("wb") as saved:
+        saved.writelines(request(file, 0, file.size).iter_content(CHUNK))

@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-import io
+import json
+import os
 import re
-from pathlib import PurePosixPath
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any, TypedDict
 
-from . import binary, cache, nvidia
+from . import archive, cache, pypi
 from .archive import Wheel
 from .pypi import File
 
-LIBRARY = re.compile(r"\.(so(\.\d+)*|pyd|dll)$")
-TORCH_LIBRARY = re.compile(r"torch/lib/lib(c10|c10_cuda|torch_cpu|torch_cuda|torch_python)\.so")
+CARGO_RUN = ["cargo", "run", "--quiet", "--manifest-path", str(cache.ROOT / "Cargo.toml"), "--"]
+
+
+class Binaries(TypedDict):
+    """`WheelFacts`, in src/probe/software/wheel."""
+
+    row: dict[str, Any]
+    has_libraries: bool
+    modules: list[str]
+    torch_imports: list[str]
+    torch_exports: list[str]
 
 
 def metadata(file: File) -> str:
@@ -32,34 +45,23 @@ def texts(file: File, kind: str, pattern: str) -> dict[str, str]:
 
 
 def is_seen(file: File) -> bool:
-    return cache.has("binaries", file.name)
+    return cache.has("wheel-facts", file.name)
 
 
-def read_binary(wheel: Wheel, name: str) -> binary.Binary | None:
-    if nvidia.is_library(PurePosixPath(name).name):
-        return None
-    data = io.BytesIO()
-    wheel.copy(name, data)
-    return binary.read(data.getvalue())
+def ask_product(wheel: Path, platform: str) -> Binaries:
+    built = os.environ.get("PREFLIGHT_BINARY")
+    command = [*([built] if built else CARGO_RUN), "__wheel-facts", str(wheel), platform]
+    found: Binaries = json.loads(subprocess.check_output(command))
+    return found
 
 
-def binaries(file: File) -> dict[str, binary.Binary | None]:
-    """Every library by its path. NVIDIA's own are listed, and not read."""
+def binaries(file: File) -> dict[str, Binaries]:
+    """What the product reads in a wheel, for each platform that can install it."""
 
-    def read() -> dict[str, binary.Binary | None]:
-        wheel = Wheel(file)
-        return {name: read_binary(wheel, name) for name in wheel.names() if LIBRARY.search(name)}
+    def read() -> dict[str, Binaries]:
+        with tempfile.TemporaryDirectory() as folder:
+            wheel = Path(folder) / file.name
+            archive.download(file, wheel)
+            return {one: ask_product(wheel, one) for one in pypi.PLATFORMS if file.is_for(one)}
 
-    return cache.get("binaries", file.name, read)
-
-
-def torch_exports(file: File) -> list[str]:
-    """What a wheel of torch itself offers to extensions."""
-
-    def read() -> list[str]:
-        wheel = Wheel(file)
-        names = [name for name in wheel.names() if TORCH_LIBRARY.fullmatch(name)]
-        found = filter(None, (read_binary(wheel, name) for name in names))
-        return sorted({symbol for library in found for symbol in library["torch_exports"]})
-
-    return cache.get("exports", file.name, read)
+    return cache.get("wheel-facts", file.name, read)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from . import contents, gpu_code, nvidia, requirements, sampling, source, tags, torch_range
-from .binary import Binary
+from . import contents, requirements, sampling, source, tags, torch_range
 from .builds import Build
 from .catalog import Package
 
 Facts = dict[str, Any]
+# In the order of the table.
+GPU_FIELDS = ["cuda", "cuda_files", "targets", "parts", "libraries", "driver_function"]
 
 
 class Entry(NamedTuple):
@@ -18,19 +19,19 @@ class Entry(NamedTuple):
     is_unseen: bool
 
 
-def own_files(build: Build) -> dict[str, Binary]:
-    """A wheel that is tagged for any platform may have the binaries of only one."""
-    found = contents.binaries(build.file).items()
-    return {path: file for path, file in found if file and file["platform"] == build.platform}
+def binaries(build: Build) -> contents.Binaries:
+    return contents.binaries(build.file)[build.platform]
 
 
-def gpu_fields(package: Package, build: Build) -> Facts:
-    return gpu_code.fields(package.name, own_files(build), list(contents.binaries(build.file)))
+def gpu_fields(build: Build) -> Facts:
+    """Empty for a build without GPU code."""
+    row = binaries(build)["row"]
+    return {name: row[name] for name in GPU_FIELDS if row[name]}
 
 
 def torch_of(build: Build, read: Build, twin: Build | None) -> str | None:
-    """`read` has its binaries, and `twin` those of its version where torch's exports are known."""
-    symbols = torch_range.imports(list(own_files(read).values()))
+    """`read` is the build whose binaries stand for it, and `twin` that one for Linux x86-64."""
+    symbols = set(binaries(read)["torch_imports"])
     if not symbols:
         return None
     if torch_range.is_stable(symbols):
@@ -43,15 +44,14 @@ def torch_of(build: Build, read: Build, twin: Build | None) -> str | None:
 
 
 def binary_fields(package: Package, build: Build, read: Build, twin: Build | None) -> Facts:
-    facts = {"torch": torch_of(build, read, twin), **gpu_fields(package, read)}
+    facts = {"torch": torch_of(build, read, twin), **gpu_fields(read)}
     # The record is more exact: PTX is often absent, and 12.5 and 12.6 share theirs.
     if facts.get("cuda"):
         facts["cuda"] = source.recorded(read.file).get("cuda", facts["cuda"])
     wheels = {need.name for need in requirements.unconditional(build.needs, build.pythons)}
-    libraries = facts.get("libraries", "").split()
-    facts["brings"] = sorted(w for w in wheels if any(nvidia.holds(w, one) for one in libraries))
+    facts["brings"] = sorted(wheels.intersection(binaries(read)["row"]["brings"]))
     if package.flash_check:
-        modules = set(map(gpu_code.module_name, own_files(read)))
+        modules = set(binaries(read)["modules"])
         facts["accepts"] = source.accepted_flash_attn(build.file, package.flash_check, modules)
     return facts
 
@@ -68,7 +68,8 @@ def metadata_fields(package: Package, build: Build) -> Facts:
     return facts
 
 
-def entries(package: Package, builds: list[Build]) -> list[Entry]:
+def entries(package: Package, builds: list[Build], has_gpu_build: bool = False) -> list[Entry]:
+    """`has_gpu_build` tells of one that is not among `builds`."""
     if not package.has_binaries:
         return [Entry(build, metadata_fields(package, build), False) for build in builds]
     stand_ins = sampling.stand_ins(builds)
@@ -77,13 +78,13 @@ def entries(package: Package, builds: list[Build]) -> list[Entry]:
         for build, read in stand_ins.items()
         if build.platform == torch_range.MEASURED_PLATFORM
     }
-    is_gpu_package = any(gpu_fields(package, read) for read in stand_ins.values())
+    is_gpu_package = has_gpu_build or any(map(gpu_fields, stand_ins.values()))
     found = []
     for build in builds:
         facts, read = metadata_fields(package, build), stand_ins.get(build)
         if read:
             facts |= binary_fields(package, build, read, twins.get(build.version))
-            is_built = bool(contents.binaries(read.file))
-            facts["cpu"] = is_gpu_package and is_built and not gpu_fields(package, read)
+            is_built = binaries(read)["has_libraries"]
+            facts["cpu"] = is_gpu_package and is_built and not gpu_fields(read)
         found.append(Entry(build, facts, read is not build))
     return found

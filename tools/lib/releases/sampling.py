@@ -11,7 +11,7 @@ from . import contents, pypi
 from .builds import Build
 
 SMALL = 50_000_000
-# Each holds a whole library in memory, which may be 2 GB.
+# Each has a wheel on disk and a whole library in memory, which may be 2 GB.
 READERS = 4
 
 

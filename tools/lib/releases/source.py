@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from . import contents, fatbin, sdist
+from . import contents, sdist
 from .pypi import File
 
 RECORDS = r"[^/]+/(cpp_lib\.json|version\.py)"
@@ -27,12 +27,22 @@ def recorded(wheel: File) -> dict[str, str]:
     return found
 
 
+def in_order(targets: list[str]) -> str:
+    """Cubins before PTX, each from the oldest GPU on."""
+
+    def rank(target: str) -> tuple[bool, int, int]:
+        kind, _, number = target.partition("_")
+        return kind == "compute", int(number.rstrip("af")), "fa".find(number[-1])
+
+    return " ".join(sorted(set(targets), key=rank))
+
+
 def build_fields(file: File) -> dict[str, str]:
     """What a setup.py can generate, and the oldest nvcc that it lets through."""
     setup = ast.unparse(ast.parse(sdist.texts(file).get("setup.py", "")))
     targets = re.findall(r"code=((?:sm|compute)_\d+[af]?)", setup)
     check = re.search(r"if bare_metal_version < Version\('([\d.]+)'\):\s+raise", setup)
-    return {"targets": fatbin.spell(targets), "oldest_nvcc": check[1] if check else ""}
+    return {"targets": in_order(targets), "oldest_nvcc": check[1] if check else ""}
 
 
 def unguarded(statements: list[ast.stmt], modules: set[str]) -> Iterator[ast.stmt]:

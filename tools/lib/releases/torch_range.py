@@ -8,7 +8,6 @@ import re
 from packaging.version import Version
 
 from . import contents, pypi
-from .binary import Binary
 
 # Every wheel for an older torch pins it.
 OLDEST_MEASURED = Version("2.1")
@@ -22,13 +21,9 @@ def exports() -> dict[tuple[int, int], set[str]]:
     for version, files in pypi.releases("torch").items():
         wheels, minor = pypi.wheels_for(files, MEASURED_PLATFORM), (version.major, version.minor)
         if wheels and version >= OLDEST_MEASURED and minor not in found:
-            found[minor] = set(contents.torch_exports(pypi.representative(wheels)))
+            read = contents.binaries(pypi.representative(wheels))[MEASURED_PLATFORM]
+            found[minor] = set(read["torch_exports"])
     return found
-
-
-def imports(files: list[Binary]) -> set[str]:
-    own = {symbol for file in files for symbol in file["torch_exports"]}
-    return {symbol for file in files for symbol in file["torch_imports"]} - own
 
 
 def is_stable(symbols: set[str]) -> bool:

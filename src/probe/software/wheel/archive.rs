@@ -1,17 +1,16 @@
 //! Reads a wheel's members in memory, one at a time.
 
 use std::fs::File;
-use std::io::{BufReader, Cursor, Read};
+use std::io::{BufReader, Read};
 use std::path::Path;
 
 use zip::ZipArchive;
 
-use crate::probe::binary::{Binary, source};
+use crate::probe::binary::{self, Binary};
 use crate::probe::files;
-use crate::probe::software::distribution::is_library;
-use crate::probe::software::file::MAGIC;
+use crate::probe::software::distribution::is_library_of;
 use crate::probe::software::metadata::Metadata;
-use crate::snapshot::Failure;
+use crate::snapshot::{Failure, Os};
 use crate::util::units::Size;
 
 /// Above the largest library of PyTorch.
@@ -38,7 +37,9 @@ impl Archive {
         self.0.by_name(&name).map(Metadata::parse).map_err(|error| format!("{name}: {error}"))
     }
 
+    /// The paths of the libraries of any system.
     pub fn libraries(&mut self) -> Result<Vec<String>, String> {
+        let is_library = |name| is_library_of(Os::Linux, name) || is_library_of(Os::Windows, name);
         let names: Vec<String> =
             self.0.file_names().filter(|name| is_library(name)).map(str::to_owned).collect();
         let mut size = |name: &String| self.0.by_name(name).map_or(0, |member| member.size());
@@ -52,10 +53,10 @@ impl Archive {
         Ok(names)
     }
 
-    /// None for a file that is no library of this system, such as a linker script.
+    /// None for a file that is only named like a library, such as a linker script.
     pub fn binary(&mut self, name: &str) -> Result<Option<Binary>, Failure> {
         let unreadable =
-            |reason: &dyn std::fmt::Display| source::unreadable(Path::new(name), reason);
+            |reason: &dyn std::fmt::Display| binary::unreadable(Path::new(name), reason);
         let member = self.0.by_name(name).map_err(|error| unreadable(&error))?;
         let (size, mut bytes) = (member.size(), Vec::new());
         if size > MAX_LIBRARY_SIZE.0 {
@@ -64,9 +65,6 @@ impl Archive {
         bytes.try_reserve_exact(size as usize + 1).map_err(|error| unreadable(&error))?;
         // One more, so that the reader comes to the end and compares its checksum.
         member.take(size + 1).read_to_end(&mut bytes).map_err(|error| unreadable(&error))?;
-        if !bytes.starts_with(MAGIC) {
-            return Ok(None);
-        }
-        Binary::read(Box::new(Cursor::new(bytes)), Path::new(name)).map(Some)
+        Binary::from_bytes(bytes).transpose().map_err(|reason| unreadable(&reason))
     }
 }

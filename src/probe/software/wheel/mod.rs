@@ -6,6 +6,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use serde::Serialize;
+
+use super::distribution::is_library_of;
 use super::metadata::Metadata;
 use super::symbols::{self, Interface, Providers};
 use super::{file, variants};
@@ -18,11 +21,14 @@ use crate::matrix::releases::Row;
 use crate::probe::binary::{Binary, Import};
 use crate::probe::files;
 use crate::requirements::{Spec, leading_name};
-use crate::snapshot::{FrameworkId, LoadFault, NativeFile, Snapshot};
+use crate::snapshot::{Failure, FrameworkId, Host, LoadFault, NativeFile, Os, Snapshot};
 use crate::util::input::BadInput;
 use crate::util::units::Variant;
 use crate::util::units::{SpacedList, Version};
 use archive::Archive;
+
+/// Those that the tables have.
+const PROCESSORS: [&str; 2] = ["x86_64", "aarch64"];
 
 /// One library of the wheel.
 struct Member {
@@ -33,56 +39,150 @@ struct Member {
     of_driver: Vec<String>,
 }
 
-/// `machine` is given if its PyTorch can be read from here.
+/// All that was read of a wheel for one platform.
+struct Contents {
+    name: String,
+    version: pep440_rs::Version,
+    metadata: Metadata,
+    needs: RuntimeNeeds,
+    archive: Archive,
+    /// The paths of all its libraries: NVIDIA's and those for other platforms too.
+    libraries: Vec<String>,
+    /// The paths of its own libraries for this platform.
+    own: Vec<String>,
+    members: Vec<Member>,
+    unreadable: Vec<Failure>,
+}
+
+/// What `tools/release-rows` takes from a wheel's binaries.
+#[derive(Serialize)]
+pub struct WheelFacts {
+    row: Row,
+    /// For any platform.
+    has_libraries: bool,
+    /// The names of its libraries for this platform, without their endings.
+    modules: BTreeSet<String>,
+    /// The symbols that it needs from PyTorch.
+    torch_imports: BTreeSet<String>,
+    /// The symbols that it offers to extensions, if it is PyTorch.
+    torch_exports: BTreeSet<String>,
+}
+
+/// Reads the binaries for `host`. `installed` is given if that machine's PyTorch can be read from here.
 pub fn read(
     path: &Path,
     matrix: &Matrix,
-    machine: Option<&Snapshot>,
+    host: &Host,
+    installed: Option<&Snapshot>,
 ) -> Result<LocalWheel, BadInput> {
-    let bad = |problem: String| BadInput::in_file(path, problem);
-    let mut archive = Archive::open(path).map_err(bad)?;
-    let (metadata, libraries) =
-        (archive.metadata().map_err(bad)?, archive.libraries().map_err(bad)?);
-    let file_name = files::name(path).replace("%2B", "+");
-    let mut words = file_name.split('-');
-    let name = leading_name(words.next().unwrap_or_default());
-    let version: pep440_rs::Version = words
-        .next()
-        .unwrap_or_default()
-        .parse()
-        .map_err(|_| bad("its name has no version".into()))?;
-    let needs = matrix.packages().package.get(&name).cloned().unwrap_or_default();
+    // A wheel for another processor is refused for its tag, and must not also look like a CPU build.
+    let file_name = files::name(path);
+    let tagged = PROCESSORS.into_iter().find(|arch| file_name.ends_with(&format!("_{arch}.whl")));
+    let mut wheel = Contents::read(path, matrix, host.os, tagged.unwrap_or(&host.arch))?;
+    // The installed PyTorch's symbols say nothing of those on another system.
+    let is_same_system = (host.os == Os::Windows) == cfg!(windows);
+    let against_installed = installed
+        .filter(|_| is_same_system)
+        .and_then(|machine| against_torch(&mut wheel.archive, &wheel.own, &wheel.members, machine));
+    Ok(LocalWheel {
+        row: wheel.row(matrix),
+        name: wheel.name,
+        version: wheel.version.without_local(),
+        unreadable: wheel.unreadable,
+        against_installed,
+    })
+}
 
-    let bundled: BTreeSet<String> =
-        libraries.iter().map(|own| files::name(Path::new(own))).collect();
-    let (mut members, mut unreadable) = (Vec::new(), Vec::new());
-    for library in libraries.iter().filter(|own| !is_nvidias(&files::name(Path::new(own)))) {
-        match archive.binary(library) {
-            Ok(binary) => members.extend(
-                binary.and_then(|binary| member(binary, library, &bundled, &needs, matrix)),
-            ),
-            Err(failure) => unreadable.push(failure),
+/// Refuses a wheel with a damaged library, because the table must not get half of its facts.
+pub fn facts(path: &Path, matrix: &Matrix, os: Os, arch: &str) -> Result<WheelFacts, BadInput> {
+    let mut wheel = Contents::read(path, matrix, os, arch)?;
+    if let Some(failure) = wheel.unreadable.first() {
+        return Err(BadInput::in_file(path, format!("{}: {}", failure.stage, failure.detail)));
+    }
+    let is_torch = wheel.name == TORCH;
+    let providers = wheel
+        .own
+        .iter()
+        .filter(|path| !is_torch || Interface::of_library(&files::name(Path::new(path))).is_some());
+    let defined =
+        symbols::defined_by(providers.filter_map(|path| wheel.archive.binary(path).ok()?));
+    let imports = wheel.members.iter().flat_map(|member| &member.of_torch);
+    let imports = imports.map(|import| import.symbol.clone());
+    Ok(WheelFacts {
+        row: wheel.row(matrix),
+        has_libraries: !wheel.libraries.is_empty(),
+        modules: wheel.own.iter().map(|path| module_name(path)).collect(),
+        torch_imports: imports.filter(|symbol| !is_torch && !defined.contains(symbol)).collect(),
+        torch_exports: defined.into_iter().filter(|_| is_torch).collect(),
+    })
+}
+
+impl Contents {
+    fn read(path: &Path, matrix: &Matrix, os: Os, arch: &str) -> Result<Self, BadInput> {
+        let bad = |problem: String| BadInput::in_file(path, problem);
+        let mut archive = Archive::open(path).map_err(bad)?;
+        let metadata = archive.metadata().map_err(bad)?;
+        let libraries = archive.libraries().map_err(bad)?;
+        let file_name = files::name(path).replace("%2B", "+");
+        let mut words = file_name.split('-');
+        let name = leading_name(words.next().unwrap_or_default());
+        let version = words.next().unwrap_or_default().parse();
+        let version = version.map_err(|_| bad("its name has no version".into()))?;
+        let needs = matrix.packages().package.get(&name).cloned().unwrap_or_default();
+        let (own, members, unreadable) = Default::default();
+        let mut wheel =
+            Self { name, version, metadata, needs, archive, libraries, own, members, unreadable };
+        wheel.read_members(matrix, os, arch);
+        Ok(wheel)
+    }
+
+    /// A wheel that is tagged for any platform may have the binaries of one, or of several.
+    fn read_members(&mut self, matrix: &Matrix, os: Os, arch: &str) {
+        let name_of = |path: &String| files::name(Path::new(path));
+        let bundled: BTreeSet<String> = self.libraries.iter().map(name_of).collect();
+        let is_for_platform = |binary: &Binary| {
+            (binary.os() == Os::Windows) == (os == Os::Windows)
+                && binary.arch() == PROCESSORS.into_iter().find(|known| *known == arch)
+        };
+        for path in &self.libraries {
+            if !is_library_of(os, path) || is_nvidias(&name_of(path)) {
+                continue;
+            }
+            match self.archive.binary(path) {
+                Ok(Some(binary)) if is_for_platform(&binary) => {
+                    self.own.push(path.clone());
+                    self.members.extend(member(binary, path, &bundled, &self.needs, matrix));
+                }
+                Ok(_) => {}
+                Err(failure) => self.unreadable.push(failure),
+            }
+        }
+        for fault in self.members.iter().flat_map(|member| &member.file.faults) {
+            if let LoadFault::Unreadable { failure } = fault {
+                self.unreadable.push(failure.clone());
+            }
         }
     }
-    unreadable.extend(members.iter().flat_map(|member| &member.file.faults).filter_map(|fault| {
-        match fault {
-            LoadFault::Unreadable { failure } => Some(failure.clone()),
-            _ => None,
-        }
-    }));
 
-    let mut row = row(&members, &metadata, &needs, matrix);
-    let has_gpu_code =
-        row.cuda.is_some() || !row.targets.0.is_empty() || !row.cuda_files.is_empty();
-    let variant = Variant::of_version(&version.to_string()).unwrap_or_default();
-    row.cpu = !has_gpu_code && unreadable.is_empty() && (needs.has_kernels || variant.is_cpu());
-    if members.iter().any(|member| member.file.framework.is_some()) {
-        row.torch =
-            Some(torch_in_tag(&variant).or_else(|| pinned_torch(&metadata)).unwrap_or_default());
+    fn row(&self, matrix: &Matrix) -> Row {
+        let mut row = row(&self.members, &self.metadata, &self.needs, matrix);
+        let has_gpu_code =
+            row.cuda.is_some() || !row.targets.0.is_empty() || !row.cuda_files.is_empty();
+        let variant = Variant::of_version(&self.version.to_string()).unwrap_or_default();
+        row.cpu = !has_gpu_code
+            && self.unreadable.is_empty()
+            && (self.needs.has_kernels || variant.is_cpu());
+        if self.members.iter().any(|member| member.file.framework.is_some()) {
+            let built_for = torch_in_tag(&variant).or_else(|| pinned_torch(&self.metadata));
+            row.torch = Some(built_for.unwrap_or_default());
+        }
+        row
     }
-    let against_installed =
-        machine.and_then(|machine| against_torch(&mut archive, &libraries, &members, machine));
-    Ok(LocalWheel { name, version: version.without_local(), row, unreadable, against_installed })
+}
+
+/// `_C` for `vllm/_C.abi3.so`.
+fn module_name(path: &str) -> String {
+    files::name(Path::new(path)).split('.').next().unwrap_or_default().to_owned()
 }
 
 fn member(
@@ -106,10 +206,10 @@ fn member(
     });
     needs.extend(fronts.filter(|name| Library::of_file(name) == Some(Library::Cudnn)).filter_map(
         |name| {
-            Some(Library::Cudnn.file_name(
-                crate::snapshot::Os::NATIVE,
-                &crate::matrix::libraries::version_in_name(name)?,
-            ))
+            Some(
+                Library::Cudnn
+                    .file_name(binary.os(), &crate::matrix::libraries::version_in_name(name)?),
+            )
         },
     ));
     let torch = needs
