@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::units::SpacedList;
 
-type Names = SpacedList<String>;
+type NameList = SpacedList<String>;
 
 /// `commands.toml`: the programs that `run` understands.
 #[derive(Debug, Serialize, Deserialize)]
@@ -21,16 +21,16 @@ pub struct CommandTable {
 pub struct Syntax {
     pub kind: ProgramKind,
     pub started_by: Vec<String>,
-    pub options: BTreeMap<Setting, Names>,
-    pub flags: Names,
-    pub values: Names,
-    pub maybe_values: Names,
-    pub lists: Names,
-    pub usual: BTreeMap<String, Names>,
+    pub options: BTreeMap<Setting, NameList>,
+    pub flags: NameList,
+    pub values: NameList,
+    pub maybe_values: NameList,
+    pub lists: NameList,
+    pub usual: BTreeMap<String, NameList>,
     pub operands: usize,
-    pub variables: Names,
-    pub harmless_variables: Names,
-    pub files: Names,
+    pub variables: NameList,
+    pub harmless_variables: NameList,
+    pub files: NameList,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

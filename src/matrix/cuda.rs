@@ -50,7 +50,7 @@ pub enum DriverFit {
     Unknown,
 }
 
-/// WSL runs on the Windows driver. Where none is paired, its branch is the Linux one.
+/// WSL uses the Windows driver. Where the table has no number for Windows, the Linux branch serves.
 fn for_os(os: Os, linux: &Version, windows: Option<&Version>) -> Version {
     match os {
         Os::Linux => linux.clone(),
@@ -104,7 +104,7 @@ impl CudaTable {
         self.major.get(&Version::new(&[cuda.major()]))
     }
 
-    /// `reported` is the CUDA version that the driver gave, which outranks its number.
+    /// `reported` is the CUDA version that the driver gave. It is trusted over the driver's number.
     pub fn fit(
         &self,
         cuda: &Version,
@@ -126,7 +126,7 @@ impl CudaTable {
             return DriverFit::Full;
         }
         if cuda.major() > supported.major() {
-            // The floor of that major settles it, whichever release this driver came with.
+            // That major's minimum driver decides, whichever release this driver came with.
             let floor = self.floor(cuda).map(|floor| floor.unverified);
             return DriverFit::TooOld(Unverified(unverified.0 && floor.is_none_or(|own| own.0)));
         }
@@ -146,4 +146,21 @@ impl CudaTable {
         let first_driver = self.paired_driver(&Version::new(&[cuda.major()]), os);
         first_driver.is_some_and(|first| first < floor_driver) && *driver < floor_driver
     }
+}
+
+/// `ptxas.toml`: NVIDIA's wheels that contain a ptxas.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PtxasTable {
+    pub date: String,
+    pub sources: Vec<String>,
+    pub wheel: BTreeMap<Version, PtxasWheel>,
+}
+
+/// One such wheel, and where in site-packages it installs.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PtxasWheel {
+    pub package: String,
+    pub folder: String,
 }

@@ -36,7 +36,7 @@ impl CudnnRelease {
 }
 
 impl CudnnTable {
-    /// The row that covers a release. A GPU once dropped stays dropped, so the last row is open.
+    /// The row that covers a release. The last row also covers newer ones: dropped GPUs never return.
     pub fn row(&self, cudnn: &Version) -> Option<&CudnnRelease> {
         self.release.range(..=cudnn).next_back().map(|(_, row)| row)
     }

@@ -219,7 +219,7 @@ impl Library {
     }
 }
 
-/// One of NVIDIA's wheels that is built on the toolkit, such as DALI, and is no part of it.
+/// Whether one of NVIDIA's wheels uses the toolkit, as DALI does, rather than being part of it.
 pub fn is_on_top(wheel: &str) -> bool {
     let is_of_toolkit = wheel.starts_with("nvidia-cuda-")
         || wheel == "nvidia-nvvm"

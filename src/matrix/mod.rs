@@ -10,7 +10,6 @@ pub mod libraries;
 mod load;
 pub mod packages;
 pub mod profiles;
-mod ptxas;
 pub mod releases;
 mod xla;
 
@@ -32,7 +31,7 @@ pub struct Matrix {
     pub cuda: cuda::CudaTable,
     pub architectures: architectures::ArchitectureTable,
     pub cudnn: cudnn::CudnnTable,
-    pub ptxas: ptxas::PtxasTable,
+    pub ptxas: cuda::PtxasTable,
     pub xla: xla::XlaTable,
     gpus: load::Lazy<gpus::GpuTable>,
     packages: load::Lazy<packages::PackageTable>,

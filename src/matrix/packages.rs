@@ -16,7 +16,7 @@ pub struct PackageTable {
     /// The packages that PyTorch's index has for each of its CUDA versions.
     pub on_pytorch_index: Vec<String>,
     pub package: BTreeMap<String, RuntimeNeeds>,
-    /// By the library that opens them.
+    /// Keyed by the library that opens the plugins.
     pub plugins: BTreeMap<String, Plugins>,
 }
 
@@ -33,7 +33,7 @@ pub struct RuntimeNeeds {
     pub cmake_args: Option<String>,
     /// It refuses a PyTorch with another CUDA major than its own.
     pub checks_cuda_major: bool,
-    /// Below this release of PyTorch, the release that fits has the same number.
+    /// Below this release of PyTorch, it must have the same version number as PyTorch.
     pub numbered_as_torch_below: Option<Version>,
     /// From each of these releases on, it refuses an older PyTorch, which pip does not see.
     pub oldest_torch: BTreeMap<Version, Version>,
@@ -50,7 +50,7 @@ pub struct RuntimeNeeds {
     pub nvvm_wheels: Vec<String>,
 }
 
-/// It picks a file by the CUDA release of PyTorch.
+/// The package has one library for each CUDA release, and loads the one for PyTorch's.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FileForEachCuda {
@@ -58,13 +58,17 @@ pub struct FileForEachCuda {
     pub start: String,
     /// The variable that names another release.
     pub variable: String,
-    /// Its first version that takes another release of the same major.
+    /// The package's first version that falls back to another release of the same CUDA major.
     pub falls_back_from: Version,
 }
 
 impl FileForEachCuda {
-    /// Which of its files this `version` of the package loads. `forced` is the variable's value.
-    /// The error is the release that it looks for in vain.
+    /// The CUDA release of the file that this `version` of the package loads. `forced` is the
+    /// variable's value. `Err` holds the wanted release if no file fits, and None means that neither
+    /// the variable nor PyTorch names a release.
+    ///
+    /// For example, with files for 12.4 and 12.8 and a PyTorch for 12.6, bitsandbytes 0.50 takes
+    /// 12.4. Version 0.49 needs the exact release, so it gives `Err(12.6)`.
     pub fn choose<'a>(
         &self,
         version: &str,
@@ -86,7 +90,7 @@ impl FileForEachCuda {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct NvccNeed {
-    /// A package of ready kernels that spares it the compiler.
+    /// A package of compiled kernels. With that installed, it needs no nvcc.
     pub unless: Option<String>,
     /// It builds through PyTorch, which refuses an nvcc of another CUDA major.
     pub like_torch: bool,

@@ -2,9 +2,11 @@
 //!
 //! A name is a model's core ("1080 ti", "a100") among words that are all known. One unknown word
 //! or digit fails the match, so a model that the table lacks is never taken for its neighbour.
+//!
+//! For example, "NVIDIA A100-SXM4-80GB" is the core "a100", with words for the vendor, the board
+//! and the memory around it. "A1000" is not an A100, because the last "0" is no known word.
 
 mod name;
-mod suggest;
 
 use std::collections::BTreeMap;
 
@@ -12,8 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::snapshot::memory_as_sold;
 use crate::util::units::{Capability, Size};
-use name::{BRANDS, SERIES, Words, is_in, leading_digits, normalise, split_name};
-use suggest::{ambiguous, unknown};
+use name::{BRANDS, FILLER, MOBILE, SERIES, Words, is_in, leading_digits, normalise, split_name};
 
 /// `gpus.toml`: the compute capability of each GPU model.
 #[derive(Debug, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ impl GpuTable {
         self.lookup_one(typed).or_else(|problem| self.lookup_both(typed).ok_or(problem))
     }
 
-    /// Two names of one GPU, as in lspci's `AD102 [GeForce RTX 4090]`. The second says more.
+    /// lspci gives two names, as in `AD102 [GeForce RTX 4090]`. The one in brackets is more exact.
     fn lookup_both(&self, typed: &str) -> Option<Model> {
         let (outer, rest) = typed.split_once(['[', '('])?;
         let inner = self.lookup_one(rest.split_once([']', ')'])?.0).ok()?;
@@ -77,9 +78,9 @@ impl GpuTable {
         if text.len() > MAX_NAME_LENGTH {
             return Err(format!("this name is too long for a GPU; {HINT}"));
         }
-        let entries: Vec<Entry> = self.entries().collect();
+        let entries: Vec<KnownModel> = self.entries().collect();
         let mut found: Vec<_> = entries.iter().filter_map(|entry| entry.matches(&text)).collect();
-        let best = found.iter().map(Match::rank).max();
+        let best = found.iter().map(NameMatch::rank).max();
         found.retain(|one| Some(one.rank()) == best);
         let Some(first) = found.first() else { return Err(unknown(typed, &text, &entries)) };
         let family = first.entry.family;
@@ -95,13 +96,13 @@ impl GpuTable {
     }
 
     /// A name states the size that a card is sold with, and the table the size that it reports.
-    fn whole_memory(&self, found: &Match, typed: &str) -> Option<Size> {
+    fn whole_memory(&self, found: &NameMatch, typed: &str) -> Option<Size> {
         let stated = found.words.memory;
         let is_meant = |usual: &Size| stated.is_none_or(|stated| stated == memory_as_sold(*usual));
         self.usual_memory(found, typed).filter(is_meant).or(stated)
     }
 
-    fn usual_memory(&self, found: &Match, typed: &str) -> Option<Size> {
+    fn usual_memory(&self, found: &NameMatch, typed: &str) -> Option<Size> {
         let size_of = |name: &str| {
             let mut rows = self.memory.iter();
             rows.find(|(_, models)| models.split(',').any(|own| own.trim() == name))?.0.parse().ok()
@@ -114,20 +115,20 @@ impl GpuTable {
         of_variant.flatten().or_else(|| size_of(found.entry.name))
     }
 
-    fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    fn entries(&self) -> impl Iterator<Item = KnownModel<'_>> {
         self.family.iter().flat_map(|(title, family)| {
             let implied = split_name(title).0;
             family.models.split(',').map(str::trim).filter_map(move |name| {
                 let (own, core) = split_name(name);
                 let implied = implied.clone();
-                (!core.is_empty()).then_some(Entry { name, family, core, own, implied })
+                (!core.is_empty()).then_some(KnownModel { name, family, core, own, implied })
             })
         })
     }
 }
 
 /// One model of the table.
-struct Entry<'a> {
+struct KnownModel<'a> {
     name: &'a str,
     family: &'a Family,
     core: String,
@@ -146,26 +147,26 @@ enum Fit {
 }
 
 /// A model that the typed name could mean.
-struct Match<'a> {
-    entry: &'a Entry<'a>,
+struct NameMatch<'a> {
+    entry: &'a KnownModel<'a>,
     words: Words,
     fit: Fit,
 }
 
-impl Match<'_> {
+impl NameMatch<'_> {
     fn rank(&self) -> (usize, Fit) {
         (self.entry.core.replace(' ', "").len(), self.fit)
     }
 }
 
-impl Entry<'_> {
-    fn matches(&self, text: &str) -> Option<Match<'_>> {
-        // Most models are ruled out by their number, far more cheaply than by reading.
+impl KnownModel<'_> {
+    fn matches(&self, text: &str) -> Option<NameMatch<'_>> {
+        // Comparing the digits is far cheaper than parsing, and rules out most models.
         if !self.core.split(|c: char| !c.is_ascii_digit()).all(|digits| text.contains(digits)) {
             return None;
         }
         let words = self.parse(text)?;
-        Some(Match { entry: self, fit: self.fit(&words.qualifiers)?, words })
+        Some(NameMatch { entry: self, fit: self.fit(&words.qualifiers)?, words })
     }
 
     /// Reads `text` as this model's name, or as another spelling of it.
@@ -211,6 +212,61 @@ fn bare_capability(typed: &str) -> Option<Capability> {
     let text = typed.to_ascii_lowercase().replace(['-', ' '], "_");
     let capability: Capability = text.strip_suffix(['a', 'f']).unwrap_or(&text).parse().ok()?;
     ((1..100).contains(&capability.major) && capability.minor < 10).then_some(capability)
+}
+
+/// The message for a name that fits several GPUs.
+fn ambiguous(typed: &str, found: &[NameMatch], entries: &[KnownModel]) -> String {
+    let mut candidates: Vec<&KnownModel> = found.iter().map(|one| one.entry).collect();
+    // "RTX 6000" is also said of the RTX A6000.
+    let lettered = candidates.first().map(|entry| format!("a{}", entry.core));
+    candidates.extend(entries.iter().filter(|entry| Some(&entry.core) == lettered.as_ref()));
+    candidates.sort_by_key(|entry| entry.family.capability);
+    format!("'{typed}' could be {}; {HINT}", alternatives(&candidates))
+}
+
+/// The message for a name that fits none, with the nearest names.
+fn unknown(typed: &str, text: &str, entries: &[KnownModel]) -> String {
+    // Long words such as "Laptop GPU" would outweigh the model's number.
+    let is_distinctive =
+        |word: &&str| ![BRANDS, MOBILE, FILLER].iter().any(|list| is_in(list, word));
+    let squash = |text: &str| text.split(' ').filter(is_distinctive).collect::<String>();
+    let (spaced, text) = (format!(" {text} "), squash(text));
+    let mut scored: Vec<(f64, &KnownModel)> = entries
+        .iter()
+        .map(|entry| {
+            let score = |name: &str| strsim::normalized_damerau_levenshtein(&text, &squash(name));
+            let likeness = score(&normalise(entry.name)).max(score(&entry.core));
+            // A known model beside an unknown word beats a lookalike: "a100 80" is no A1000.
+            let named = spaced.contains(&format!(" {} ", entry.core));
+            (likeness + if named { 0.6 } else { 0.0 }, entry)
+        })
+        .filter(|(score, _)| *score > 0.5 && !text.is_empty())
+        .collect();
+    // An unknown model is most often a new one.
+    scored.sort_by(|a, b| {
+        b.0.total_cmp(&a.0).then(b.1.family.capability.cmp(&a.1.family.capability))
+    });
+    let nearest: Vec<&KnownModel> = scored.iter().take(3).map(|(_, entry)| *entry).collect();
+    match nearest.as_slice() {
+        [] => {
+            format!("'{typed}' is not a known GPU. Write a name such as RTX 4090 or H100; {HINT}")
+        }
+        _ => format!(
+            "'{typed}' is not a known GPU: did you mean {}? If not, {HINT}",
+            alternatives(&nearest)
+        ),
+    }
+}
+
+fn alternatives(entries: &[&KnownModel]) -> String {
+    let names: Vec<String> = entries
+        .iter()
+        .map(|entry| format!("{} ({})", entry.name, entry.family.capability))
+        .collect();
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
 }
 
 #[cfg(test)]

@@ -85,7 +85,8 @@ impl Kernels {
         releases.find(|(_, row)| row.ptx == *isa).map(|(release, _)| release.clone())
     }
 
-    /// Without the strays that a library linked into it brings: one file in hundreds is no support.
+    /// The targets that a fair share of its kernels have. A statically linked library may bring a
+    /// few kernels for other GPUs, and those do not make the binary run there.
     pub fn common_targets(&self) -> impl Iterator<Item = Target> {
         const ONE_IN: usize = 20;
         let count = |target: &Target| self.counts.get(&target.capability).copied().unwrap_or(0);

@@ -35,7 +35,7 @@ fn parse(header: &str) -> Vec<CompilerLimit> {
     limits
 }
 
-/// Only plain comparisons count. To pass over any other can miss a refusal, but never invents one.
+/// Reads only plain comparisons. Skipping the others may miss a limit, but never reports a false one.
 fn limit(family: CompilerFamily, name: &str, condition: &str) -> Option<CompilerLimit> {
     let condition: String = condition.split("/*").next()?.split_whitespace().collect();
     let mut limit = CompilerLimit { family, oldest: None, newest: None };

@@ -47,7 +47,7 @@ fn flags(nvcc: &Nvcc, name: &str) -> String {
     variable(name).filter(|_| nvcc.reads_flag_variables()).unwrap_or_default()
 }
 
-/// The last `-ccbin` wins, and PyTorch's, from `CC`, stands between those of the two variables.
+/// nvcc takes the last `-ccbin`. The order is NVCC_PREPEND_FLAGS, PyTorch's `CC`, NVCC_APPEND_FLAGS.
 fn chosen(nvcc: &Nvcc) -> Option<(&'static str, String)> {
     let in_flags =
         |name| Some((name, NvccFlags::parse(&flags(nvcc, name)).host_compiler?.to_owned()));
@@ -82,7 +82,7 @@ fn identify(session: &Session, program: &Path) -> Fact<CompilerRelease> {
     session.enter(&stage);
     let mut command = Command::new(program);
     if cfg!(unix) {
-        // Unlike --version, this fails for a gcc that has no C++, and sees through any name.
+        // Unlike --version, this fails for a gcc without C++, and identifies a renamed compiler.
         command.args(["-E", "-dM", "-x", "c++", "/dev/null"]).env("LC_ALL", "C");
     }
     let mut macros = String::new();
@@ -116,7 +116,7 @@ fn from_macros(macros: &str) -> Option<CompilerRelease> {
         .or_else(|| release(CompilerFamily::Gcc, ["__GNUC__", "__GNUC_MINOR__"]))
 }
 
-/// cl.exe greets in the system's language, so only its number is looked for.
+/// cl.exe prints its banner in the system's language, so only the number is read.
 fn from_banner(output: &str) -> Option<CompilerRelease> {
     let banner = output.lines().find(|line| line.contains("Microsoft"))?;
     let mut numbers = banner.split_whitespace().filter_map(Version::leading);

@@ -38,8 +38,8 @@ pub fn finish(
     nvcc
 }
 
-/// `will_compile` allows for the time to ask nvcc itself, whose version in conda need not be that
-/// of the libraries beside it.
+/// With `will_compile` it takes the time to ask nvcc for its version. In conda that can differ from
+/// the version of the libraries beside it.
 fn find(session: &Session, toolkits: &[Toolkit], will_compile: bool) -> Fact<Nvcc> {
     let Some((path, origin)) = locate().filter(|(path, _)| path.is_file()) else {
         return Fact::Absent;
@@ -85,7 +85,7 @@ fn default_root() -> Option<PathBuf> {
     all.into_iter().find(|root| files::name(root).starts_with('v'))
 }
 
-/// An nvcc that only starts another is listed under that one's folder, with its own origin.
+/// A wrapper script's toolkit has the real nvcc's folder, so it is matched by origin.
 fn toolkit_of<'a>(nvcc: &Path, origin: Origin, toolkits: &'a [Toolkit]) -> Option<&'a Toolkit> {
     let file = files::real(nvcc);
     let has_it =

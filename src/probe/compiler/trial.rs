@@ -69,7 +69,7 @@ fn is_error(line: &str) -> bool {
     marks.iter().any(|mark| line.contains(mark))
 }
 
-/// With the compiler's first error or, if it names none, the end of its output.
+/// A failure that quotes the compiler's first error, or else the end of its output.
 pub fn failure(stage: &str, cause: Cause, output: &str) -> Failure {
     let said = output.lines().find(|line| is_error(line)).unwrap_or(output);
     // nvcc's refusals go on for three more lines about a flag.

@@ -74,7 +74,7 @@ pub fn open_for_own_copy(map: &mut LinkMap) -> Option<()> {
     let (handle, major) = (map.find_loaded(&name)?, version_in_name(&name)?.major());
     let part = CudnnPart::required(major).first()?.file_name(Os::NATIVE, major);
     let whole = Library::Cudnn.file_name(Os::NATIVE, &Version::new(&[major]));
-    // One that is loaded has its parts beside it, and they are found by their names.
+    // If a whole cuDNN is already loaded, the parts are found beside it.
     let has_other_copy = whole != name && map.find_loaded(&whole).is_some();
     if !has_other_copy && map.locate(&part, handle).is_none() {
         let missing = Request { name: whole, need: Need::Required, found: Vec::new(), fault: None };

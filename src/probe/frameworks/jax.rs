@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ptxas::Place;
+use super::PtxasPath;
 use super::{ProbeContext, extension, kernels_in, source, xla};
 use crate::matrix::Behaviour;
 use crate::matrix::libraries::{self, Library};
@@ -153,7 +153,7 @@ fn data_folder(
     context: &ProbeContext,
     framework: &Framework,
     jaxlib: Option<&Path>,
-) -> Option<Place> {
+) -> Option<PtxasPath> {
     if context.matrix.xla.has(framework, Behaviour::ReadsCudaRoot)
         && let Some(root) = files::variable_path("CUDA_ROOT")
     {

@@ -11,9 +11,9 @@ use crate::probe::{cudnn, files};
 use crate::snapshot::{Framework, LibraryFile, LibraryUse, Origin, Os};
 use crate::util::units::Version;
 
-/// What asks for a library.
+/// The framework, package or program that asks for a library.
 #[derive(Clone, Copy)]
-pub struct User<'a> {
+pub struct Requester<'a> {
     pub cuda: Option<&'a Version>,
     pub folder: Option<&'a str>,
 }
@@ -63,11 +63,11 @@ impl ProbeContext {
                 || request.found.is_empty()
         };
         let requests = map.requests.iter().filter(is_relevant);
-        let user = User { cuda: framework.cuda(), folder: framework.folder() };
+        let user = Requester { cuda: framework.cuda(), folder: framework.folder() };
         framework.libraries = requests.map(|request| self.library_use(request, user)).collect();
     }
 
-    pub fn library_use(&self, request: &Request, user: User) -> LibraryUse {
+    pub fn library_use(&self, request: &Request, user: Requester) -> LibraryUse {
         let kind = Library::of_file(&request.name);
         let mut copies = request.found.clone();
         copies.extend(self.copies_elsewhere(&request.name, user.cuda));
@@ -84,7 +84,7 @@ impl ProbeContext {
         }
     }
 
-    fn library_file(&self, kind: Option<Library>, found: &Found, user: User) -> LibraryFile {
+    fn library_file(&self, kind: Option<Library>, found: &Found, user: Requester) -> LibraryFile {
         let file = files::real(&found.path);
         let site =
             self.import_path().find(|site| file.starts_with(files::real(site.join("nvidia"))));
@@ -109,7 +109,7 @@ impl ProbeContext {
         library: Library,
         site: &Path,
         file: &Path,
-        user: User,
+        user: Requester,
     ) -> Option<Version> {
         let overwrite = self.python.overwrite_of(&files::text(file));
         let winner = overwrite.and_then(|overwrite| overwrite.winner.clone());

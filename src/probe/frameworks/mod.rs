@@ -1,4 +1,4 @@
-//! Reads each installed framework from its files. One file a framework says how that one loads.
+//! Reads each installed framework from its files. Each has a module that says how it loads.
 
 pub mod cudnn_parts;
 mod cupy;
@@ -6,7 +6,6 @@ pub mod deep;
 mod jax;
 pub mod libraries;
 mod onnxruntime;
-mod ptxas;
 mod source;
 mod tensorflow;
 mod torch;
@@ -26,7 +25,8 @@ use super::ptxas::PtxasRunner;
 use super::session::{Session, Task};
 use crate::matrix::Matrix;
 use crate::snapshot::{
-    Build, Fact, Failure, Framework, FrameworkId, Location, Package, Python, Toolkit,
+    Build, Fact, Failure, Framework, FrameworkId, Location, Origin, Package, PtxasSearch, Python,
+    Toolkit,
 };
 use crate::util::units::Version;
 
@@ -45,17 +45,20 @@ pub struct ProbeContext {
 pub fn read_all(context: &ProbeContext) -> Vec<Framework> {
     let started: Vec<_> =
         FrameworkId::ALL.into_iter().filter_map(|id| start(context, id)).collect();
-    let finish = |(unread, task): (Framework, Reading)| match task.result() {
+    let finish = |(unread, task): (Framework, FrameworkTask)| match task.result() {
         Ok(Ok(framework)) => framework,
         Ok(Err(failure)) | Err(failure) => Framework { build: Fact::Failed(failure), ..unread },
     };
     started.into_iter().map(finish).collect()
 }
 
-type Reading = Task<Result<Framework, Failure>>;
+type FrameworkTask = Task<Result<Framework, Failure>>;
+
+/// A path at which a framework looks for ptxas, and where that path comes from.
+type PtxasPath = (PathBuf, Origin);
 
 /// What is known of an installed framework before its files are read, and the task that reads them.
-fn start(context: &ProbeContext, id: FrameworkId) -> Option<(Framework, Reading)> {
+fn start(context: &ProbeContext, id: FrameworkId) -> Option<(Framework, FrameworkTask)> {
     let folder = context.package_folder(&id.to_string())?;
     let mut unread = match context.package_of(id, &folder) {
         Some(package) => Framework::new(id, package.name.clone(), package.version.clone()),
@@ -147,7 +150,35 @@ impl ProbeContext {
         prefixes.map(files::path).map(files::conda_libraries).into()
     }
 
-    /// A build that declares no more than its CUDA major: its kernels tell the rest.
+    /// Asks each ptxas its version, and has the one that the framework takes assemble the kernel.
+    fn search_ptxas(
+        &self,
+        framework: &Framework,
+        mut search: PtxasSearch,
+        mut places: Vec<PtxasPath>,
+    ) -> Option<PtxasSearch> {
+        let ptxas_runner = self.ptxas_runner.as_ref()?;
+        self.session.note_searched(
+            &format!("ptxas by {}", framework.id),
+            places.iter().map(|(path, _)| path),
+        );
+        places.retain(|(path, _)| path.is_file());
+        files::dedup_by_file(&mut places, |(path, _)| path);
+        let started: Vec<_> =
+            places.iter().map(|(path, origin)| ptxas_runner.examine(path, *origin, None)).collect();
+        let mut candidates: Vec<_> = started.into_iter().map(|finish| finish()).collect();
+        if let Some(taken) = candidates
+            .iter()
+            .position(|ptxas| !self.matrix.xla.skips(framework, ptxas.version.known()))
+        {
+            candidates[taken] =
+                ptxas_runner.examine(&places[taken].0, places[taken].1, Some(search.clone()))();
+        }
+        search.candidates = candidates;
+        Some(search)
+    }
+
+    /// For a build that declares only its CUDA major. The kernels give the release and the targets.
     fn build_from_kernels(&self, cuda: Option<Version>, kernels: Kernels) -> Build {
         let major = cuda.as_ref().filter(|cuda| cuda.numbers().len() == 1).map(Version::major);
         let by_ptx = kernels.release(&self.matrix).filter(|release| Some(release.major()) == major);

@@ -3,8 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
-use super::ProbeContext;
-use super::ptxas::Place;
+use super::{ProbeContext, PtxasPath};
 use crate::matrix::libraries::DRIVER;
 use crate::probe::files;
 use crate::probe::loader::{Found, in_folders};
@@ -38,7 +37,7 @@ fn ptxas_searches(
     framework: &Framework,
 ) -> Vec<PtxasSearch> {
     let from_variable = |name| files::variable_path(name).map(|path| (path, Origin::Variable));
-    let search = |preferred: Option<Place>, name: &str, from, below| {
+    let search = |preferred: Option<PtxasPath>, name: &str, from, below| {
         let own = (backend.join("bin").join(format!("{name}{EXE_SUFFIX}")), Origin::Bundled);
         let places = preferred.into_iter().chain([own]).collect();
         context.search_ptxas(framework, PtxasSearch { from, below, candidates: Vec::new() }, places)
@@ -57,8 +56,9 @@ fn ptxas_searches(
     searches
 }
 
-/// torch.compile points an unset TRITON_PTXAS_PATH at its own. Early releases got the path wrong.
-fn torchs_ptxas(context: &ProbeContext) -> Option<Place> {
+/// If TRITON_PTXAS_PATH is unset, torch.compile sets it to PyTorch's own ptxas. Early releases got
+/// that path wrong.
+fn torchs_ptxas(context: &ProbeContext) -> Option<PtxasPath> {
     let torch = context.package_folder("torch")?;
     let source = files::read_text(torch.join("_inductor/runtime/compile_tasks.py"))?;
     source.contains("parents[2]").then(|| (torch.join("bin/ptxas"), Origin::Bundled))

@@ -6,8 +6,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::PathBuf;
 
-use super::ProbeContext;
-use super::ptxas::Place;
+use super::{ProbeContext, PtxasPath};
 use crate::matrix::Behaviour;
 use crate::matrix::libraries::Library;
 use crate::probe::files;
@@ -20,7 +19,7 @@ impl ProbeContext {
     pub(super) fn follow_xla(
         &self,
         framework: &mut Framework,
-        data_folder: Option<Place>,
+        data_folder: Option<PtxasPath>,
         built_in: Option<&str>,
     ) {
         let data_folder = data_folder
@@ -36,14 +35,16 @@ impl ProbeContext {
     fn ptxas_places(
         &self,
         framework: &Framework,
-        data_folder: &Place,
-        roots: &[Place],
-    ) -> Vec<Place> {
-        let in_bin =
-            |(root, origin): &Place| (root.join("bin").join(format!("ptxas{EXE_SUFFIX}")), *origin);
+        data_folder: &PtxasPath,
+        roots: &[PtxasPath],
+    ) -> Vec<PtxasPath> {
+        let in_bin = |(root, origin): &PtxasPath| {
+            (root.join("bin").join(format!("ptxas{EXE_SUFFIX}")), *origin)
+        };
         let on_path =
             which::which_all("ptxas").into_iter().flatten().map(|path| (path, Origin::Path));
-        let mut places: Vec<Place> = if self.matrix.xla.has(framework, Behaviour::FiltersPtxas) {
+        let mut places: Vec<PtxasPath> = if self.matrix.xla.has(framework, Behaviour::FiltersPtxas)
+        {
             [in_bin(data_folder)].into_iter().chain(on_path).collect()
         } else {
             on_path.take(1).chain([in_bin(data_folder)]).collect()
@@ -55,8 +56,8 @@ impl ProbeContext {
     fn libdevice(
         &self,
         framework: &Framework,
-        data_folder: &Place,
-        roots: &[Place],
+        data_folder: &PtxasPath,
+        roots: &[PtxasPath],
     ) -> Fact<String> {
         let places = [data_folder].into_iter().chain(roots);
         let folders: Vec<PathBuf> = places.map(|(root, _)| root.join("nvvm/libdevice")).collect();
@@ -67,7 +68,7 @@ impl ProbeContext {
         if file.is_file() { Fact::Known(files::text(file)) } else { Fact::Absent }
     }
 
-    fn roots(&self, framework: &Framework, built_in: Option<&str>) -> Vec<Place> {
+    fn roots(&self, framework: &Framework, built_in: Option<&str>) -> Vec<PtxasPath> {
         let has = |behaviour| self.matrix.xla.has(framework, behaviour);
         let mut roots = Vec::new();
         if has(Behaviour::ReadsCudaHome) {
@@ -109,7 +110,7 @@ pub fn open_optional_libraries(map: &mut LinkMap, opener: Handle, cuda: &Version
     }
 }
 
-fn flagged_data_folder() -> Option<Place> {
+fn flagged_data_folder() -> Option<PtxasPath> {
     let flags = std::env::var("XLA_FLAGS").ok()?;
     let value = flags.rsplit_once("--xla_gpu_cuda_data_dir=")?.1;
     let folder = match value.chars().next()? {

@@ -24,7 +24,7 @@ pub struct Distribution<'a> {
     pub libraries: Vec<PathBuf>,
     pub modules: Vec<String>,
     pub scripts: Vec<String>,
-    /// Each of its libraries asks for these two, so they are worked out once.
+    /// Cached, because loading each of its libraries needs both.
     by_name: OnceCell<Spares>,
     defined: OnceCell<HashSet<String>>,
 }

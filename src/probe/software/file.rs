@@ -9,13 +9,12 @@ use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{self, Binary, Import, Kernels, Links};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::probe::frameworks::libraries::User;
+use crate::probe::frameworks::libraries::Requester;
 use crate::probe::link_map::{LinkMap, Request};
 use crate::probe::worker::LIBCUDA;
 use crate::snapshot::{Failure, LibraryUse, LoadFault, NativeFile, Os};
 use crate::util::units::Version;
 
-/// Whether a file is ours to check.
 pub fn uses_gpu_or_framework(binary: &Binary, links: &Links) -> bool {
     binary.has_kernels()
         || links.needed.iter().any(|name| is_nvidias(name) || Interface::of_library(name).is_some())
@@ -26,14 +25,14 @@ pub fn unreadable(path: &Path, failure: Failure) -> NativeFile {
     NativeFile { path: files::text(path), faults, ..NativeFile::default() }
 }
 
-/// For a file that does not open: whether it is the start of one for this system. Packages carry
-/// linker scripts and files for other systems on purpose.
+/// Whether a file that does not open starts like a library of this system, and so is damaged.
+/// Linker scripts and files for other systems do not open either, and are no fault.
 pub fn is_cut_short(path: &Path) -> bool {
     let magic = binary::magic(Os::NATIVE);
     files::read_start(path, magic.len() as u64).is_ok_and(|start| magic.starts_with(&start))
 }
 
-/// What the file itself says.
+/// The file's CUDA and targets, without following its links.
 pub fn describe(context: &ProbeContext, path: &Path, binary: &Binary, links: &Links) -> NativeFile {
     let kernels = binary.has_kernels().then(|| binary.kernels(path));
     with_kernels(&context.matrix, path, links, kernels)
@@ -62,7 +61,7 @@ pub fn with_kernels(
     file
 }
 
-/// The names of the libraries that the table says that it opens while it runs.
+/// The file names of the libraries that `packages.toml` lists under `opens`, from its constants.
 pub fn opened_by_name(binary: &Binary, needs: &RuntimeNeeds) -> Vec<String> {
     let opened = |library: Library| {
         binary.find_constant_text(|text| {
@@ -82,7 +81,7 @@ pub fn cuda_major(name: &str) -> Option<Version> {
 }
 
 /// The libraries that were asked for and are missing, or do not work.
-pub fn broken_libraries(context: &ProbeContext, map: &LinkMap, user: User) -> Vec<LibraryUse> {
+pub fn broken_libraries(context: &ProbeContext, map: &LinkMap, user: Requester) -> Vec<LibraryUse> {
     let is_broken = |request: &&Request| {
         let name = &request.name;
         // Windows has many DLLs that are not files, and Python is whatever imports the module.

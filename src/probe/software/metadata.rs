@@ -88,8 +88,8 @@ pub fn source(folder: &Path, is_on_index: bool, has_pins: bool) -> Source {
     {
         return Source::Folder { path: files::text(project), editable: true };
     }
-    // An index takes no wheel with a plain linux tag. Those that were renamed for one keep the tag
-    // inside, but they name their framework.
+    // PyPI refuses the plain `linux` tag, so such a wheel was built locally. Some published wheels
+    // were only renamed and keep that tag inside, but those pin their framework.
     if !is_on_index && !has_pins && has("WHEEL", "-linux_") {
         Source::Built
     } else {

@@ -5,6 +5,7 @@ mod file;
 mod metadata;
 pub mod packages;
 pub mod programs;
+mod python_process;
 mod symbols;
 mod variants;
 pub mod wheel;

@@ -1,24 +1,24 @@
 //! Finds the installed packages that have GPU code or are tied to a framework, and reads them.
 
-mod candidates;
-mod process;
-
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::distribution::Distribution;
+use super::file;
 use super::metadata::{self, Metadata};
-use super::variants::{self, State};
-use crate::matrix::libraries::is_on_top;
+use super::python_process::PythonProcess;
+use super::symbols::Interface;
+use super::variants::{self, LoadState};
+use crate::matrix::libraries::{is_nvidias, is_on_top};
 use crate::matrix::packages::RuntimeNeeds;
+use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Software};
 use crate::util::units::Variant;
 use crate::util::units::Version;
-use process::Process;
 
-/// Those that are `named` are listed even if there is nothing to check in them.
+/// The packages in `named` are listed even if they have nothing to check.
 pub fn read_all(
     context: &ProbeContext,
     frameworks: &[Framework],
@@ -31,14 +31,14 @@ pub fn read_all(
         python.others.iter().chain(python.packages.iter().filter(|one| is_on_top(&one.name)));
     let packages = packages.filter(|package| seen.insert(&package.name));
     let listed = Distribution::list_all(context, &packages.collect::<Vec<_>>());
-    let mut process = Process::new(context, frameworks, &listed);
+    let mut process = PythonProcess::new(context, frameworks, &listed);
 
     let mut found = Vec::from_iter(process.framework_built_for_numpy_1());
     let (mut required, mut is_numpy_2_required) = (Vec::new(), false);
     for distribution in &listed {
         let needs = context.matrix.packages().package.get(&distribution.package.name);
         let is_named = named.contains(&distribution.package.name);
-        let candidates = candidates::of(context, distribution, is_named);
+        let candidates = files_to_examine(context, distribution, is_named);
         let is_wanted = !candidates.is_empty() || needs.is_some() || is_named;
         if !is_wanted && frameworks.is_empty() {
             continue;
@@ -65,7 +65,7 @@ pub fn read_all(
             }
         }
     }
-    // No other package is anyone's business.
+    // The snapshot must not name packages that have nothing to do with GPUs.
     let names: Vec<String> = found.iter().map(|software| software.name.clone()).collect();
     found.iter_mut().for_each(|software| software.needed_by.retain(|user| names.contains(user)));
     found
@@ -84,7 +84,8 @@ fn users_of<'a>(name: &str, required: &[(String, &'a String)]) -> impl Iterator<
     users.into_iter()
 }
 
-/// Nearly every package asks for some oldest release. That matters only where it is not met.
+/// Whether a pin refuses the installed framework or has an upper limit. Nearly every package has
+/// a lower limit, which is not worth recording while it is met.
 fn is_tight(pin: &Pin, frameworks: &[Framework]) -> bool {
     let installed = frameworks.iter().find(|framework| framework.id == pin.framework);
     let Some(release) = installed.and_then(Framework::release) else { return false };
@@ -92,7 +93,7 @@ fn is_tight(pin: &Pin, frameworks: &[Framework]) -> bool {
 }
 
 fn read(
-    process: &mut Process,
+    process: &mut PythonProcess,
     distribution: &Distribution,
     metadata: &Metadata,
     needs: &RuntimeNeeds,
@@ -113,7 +114,9 @@ fn read(
     }
     drop_optional_parts(&mut files, main.as_deref());
     let has_gpu_code = files.iter().any(|file| {
-        !file.targets.is_empty() || file.cuda.is_some() || variants::state(file) == State::Broken
+        !file.targets.is_empty()
+            || file.cuda.is_some()
+            || variants::state(file) == LoadState::Broken
     });
     let is_built = !distribution.libraries.is_empty();
     Software {
@@ -132,7 +135,7 @@ fn read(
 
 /// Keeps only the file that the package picks for PyTorch's CUDA, or says that there is none.
 fn choose_by_cuda(
-    process: &Process,
+    process: &PythonProcess,
     needs: &RuntimeNeeds,
     version: &str,
     candidates: &mut Vec<PathBuf>,
@@ -154,11 +157,56 @@ fn choose_by_cuda(
 
 /// A back end for FFmpeg or MPI is no fault on a machine without it, unless it is the main file.
 fn drop_optional_parts(files: &mut Vec<NativeFile>, main: Option<&str>) {
-    if !files.iter().any(|file| variants::state(file) == State::Loads) {
+    if !files.iter().any(|file| variants::state(file) == LoadState::Loads) {
         return;
     }
     let is_main = |file: &NativeFile| {
         Some(file.path.as_str()) == main && (file.framework.is_some() || !file.targets.is_empty())
     };
     files.retain(|file| is_main(file) || !file.libraries.iter().any(variants::is_other));
+}
+
+/// A package's libraries that use the GPU or a framework, and the damaged ones that may.
+/// If the user named the package and it has none of these, all its libraries.
+fn files_to_examine(
+    context: &ProbeContext,
+    distribution: &Distribution,
+    is_named: bool,
+) -> Vec<PathBuf> {
+    let (mut wanted, mut plain, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
+    for path in &distribution.libraries {
+        let name = files::name(path);
+        if is_nvidias(&name) || Interface::of_library(&name).is_some() {
+            continue;
+        }
+        match Binary::open(path) {
+            Ok(binary) if file::uses_gpu_or_framework(&binary, &binary.links(path)) => &mut wanted,
+            Ok(_) => &mut plain,
+            Err(_) if !path.exists() || file::is_cut_short(path) => &mut damaged,
+            Err(_) => continue,
+        }
+        .push(path.clone());
+    }
+    if wanted.is_empty() && is_named {
+        wanted = plain;
+    }
+    let uses_framework = || {
+        let metadata = Metadata::read(&files::path(&distribution.package.metadata));
+        metadata.required().any(|name| FrameworkId::of_distribution(&name).is_some())
+    };
+    if !damaged.is_empty() && (!wanted.is_empty() || is_named || uses_framework()) {
+        wanted.append(&mut damaged);
+    }
+    // Some wheels carry a stray module for another Python, which is never imported.
+    if wanted.iter().any(|path| !is_for_another_python(context, path)) {
+        wanted.retain(|path| !is_for_another_python(context, path));
+    }
+    wanted
+}
+
+fn is_for_another_python(context: &ProbeContext, path: &Path) -> bool {
+    let name = files::name(path);
+    let tag = name.split_once(".cpython-").or_else(|| name.split_once(".cp"));
+    let Some(((_, tag), python)) = tag.zip(context.python.version.as_ref()) else { return false };
+    tag.starts_with('3') && !tag.starts_with(&format!("3{}", python.minor()))
 }

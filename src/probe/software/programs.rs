@@ -9,7 +9,7 @@ use crate::matrix::libraries::is_nvidias;
 use crate::probe::binary::{self, Binary};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::probe::frameworks::libraries::User;
+use crate::probe::frameworks::libraries::Requester;
 use crate::probe::link_map::{Handle, LinkMap};
 use crate::snapshot::{Failure, LoadFault, NativeFile, Need, Software};
 
@@ -84,7 +84,7 @@ fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
     let cuda = software.cuda().cloned();
     let own: &mut NativeFile = software.files.first_mut()?;
     own.libraries =
-        file::broken_libraries(context, &map, User { cuda: cuda.as_ref(), folder: None });
+        file::broken_libraries(context, &map, Requester { cuda: cuda.as_ref(), folder: None });
     (program.is_named || uses_gpu || software.is_cpu_build).then_some(software)
 }
 
@@ -102,8 +102,8 @@ fn open(path: &Path) -> Result<Binary, Failure> {
     Ok(binary)
 }
 
-/// For a file that does not open. Any other text may be a script, and any other binary may have an
-/// emulator.
+/// Why a file that does not open is certainly broken. None if it may still run, as a script or
+/// under an emulator.
 fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
     const SMALLEST_HEADER: usize = 52;
     let start = files::read_start(path, 256).ok()?;
@@ -119,7 +119,7 @@ fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
     text.starts_with("version https://git-lfs").then_some("It is only a Git LFS pointer.")
 }
 
-/// Opens the GPU back ends that lie beside the program. Says whether one was expected in vain.
+/// Opens the GPU back ends that lie beside the program. True if it has back ends, but none for a GPU.
 fn open_plugins(
     context: &ProbeContext,
     map: &mut LinkMap,

@@ -33,7 +33,7 @@ fn without_numbers(path: &str) -> String {
 
 /// How far a file is from loading.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum LoadState {
     Loads,
     /// It lacks only a library that is neither NVIDIA's nor a framework's, as an optional part may.
     LacksOther,
@@ -44,26 +44,28 @@ pub fn is_other(library: &LibraryUse) -> bool {
     !is_nvidias(&library.name)
 }
 
-pub fn state(file: &NativeFile) -> State {
+pub fn state(file: &NativeFile) -> LoadState {
     // Whether the driver is too old is for the checks to say.
     let is_fault = |fault: &LoadFault| !matches!(fault, LoadFault::DriverLacksFunctions { .. });
     if file.faults.iter().any(is_fault) || !file.libraries.iter().all(is_other) {
-        return State::Broken;
+        return LoadState::Broken;
     }
-    if file.libraries.is_empty() { State::Loads } else { State::LacksOther }
+    if file.libraries.is_empty() { LoadState::Loads } else { LoadState::LacksOther }
 }
 
 /// The variant that comes closest to loading, with the kernels of all that are as good.
 pub fn best(mut variants: Vec<NativeFile>) -> Option<NativeFile> {
     let best_state = variants.iter().map(state).min()?;
-    // A package with a file for each release of PyTorch must expect to meet another release.
+    // A package with a file for each release of PyTorch has to handle the case that none fits.
     let is_for_one_release = |file: &NativeFile| {
         file.name()
             .split("torch")
             .skip(1)
             .any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
-    if best_state == State::Broken && variants.len() > 1 && variants.iter().all(is_for_one_release)
+    if best_state == LoadState::Broken
+        && variants.len() > 1
+        && variants.iter().all(is_for_one_release)
     {
         return None;
     }

@@ -1,26 +1,30 @@
 //! A Python process that has imported its frameworks, and now loads a package's file.
+//!
+//! For example, torchvision's `_C.so` links `libc10.so` and `libcudart.so.12`, and neither is on its
+//! search path. It loads all the same, because `import torch` has loaded both. So the link map
+//! starts with PyTorch's libraries, and only what is still missing after that is a fault.
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::distribution::Distribution;
+use super::file;
+use super::metadata::Metadata;
+use super::symbols::{self, Interface, Providers};
 use crate::matrix::libraries::{self, Library, is_nvidias};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::{Binary, Import};
 use crate::probe::files;
-use crate::probe::frameworks::libraries::User;
+use crate::probe::frameworks::libraries::Requester;
 use crate::probe::frameworks::{ProbeContext, cudnn_parts};
 use crate::probe::link_map::{Handle, LinkMap, Spares};
-use crate::probe::software::distribution::Distribution;
-use crate::probe::software::file;
-use crate::probe::software::metadata::Metadata;
-use crate::probe::software::symbols::{self, Interface, Providers};
 use crate::snapshot::{
     Fact, Framework, FrameworkId, LibraryUse, LoadFault, NativeFile, Need, Origin, Python,
     Snapshot, Software,
 };
 use crate::util::units::Version;
 
-pub struct Process<'a> {
+pub struct PythonProcess<'a> {
     context: &'a ProbeContext,
     pub frameworks: &'a [Framework],
     /// Enough of this machine to decide a requirement's marker.
@@ -33,7 +37,7 @@ pub struct Process<'a> {
     has_numpy_2: bool,
 }
 
-impl<'a> Process<'a> {
+impl<'a> PythonProcess<'a> {
     pub fn new(
         context: &'a ProbeContext,
         frameworks: &'a [Framework],
@@ -101,7 +105,7 @@ impl<'a> Process<'a> {
         let opened = open_by_name(&mut map, handle, &binary, needs);
         native.cuda = native.cuda.or_else(|| opened.iter().find_map(|name| file::cuda_major(name)));
 
-        let user = User { cuda: native.cuda.as_ref(), folder: None };
+        let user = Requester { cuda: native.cuda.as_ref(), folder: None };
         let mut broken = file::broken_libraries(self.context, &map, user);
         broken.retain(|library| Interface::of_library(&library.name).is_none());
         if needs.opens.is_empty() {
@@ -180,7 +184,7 @@ impl<'a> Process<'a> {
     }
 }
 
-/// Opens what the table says that it opens while it runs, and gives those names.
+/// Opens the libraries that `packages.toml` lists under `opens`, and returns their file names.
 fn open_by_name(
     map: &mut LinkMap,
     from: Handle,
