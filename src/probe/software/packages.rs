@@ -15,8 +15,7 @@ use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Software};
-use crate::util::units::Variant;
-use crate::util::units::Version;
+use crate::util::units::{Variant, Version};
 
 /// The packages in `named` are listed even if they have nothing to check.
 pub fn read_all(

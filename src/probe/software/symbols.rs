@@ -68,7 +68,7 @@ impl Interface {
         self.has_name_like(&import.symbol)
     }
 
-    pub fn has_name_like(&self, symbol: &str) -> bool {
+    fn has_name_like(&self, symbol: &str) -> bool {
         let Some(name) = symbol.strip_prefix("_Z") else {
             return self.c_prefixes.iter().any(|prefix| symbol.starts_with(prefix));
         };

@@ -1,5 +1,7 @@
 use std::io::Write;
+use std::process::Command;
 
+use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
 
 use super::*;
@@ -8,18 +10,61 @@ const TAGS: &str = "py3-none-any";
 
 /// A wheel with these requirements, and each file with its C and the libraries that it needs.
 fn wheel(machine: &Machine, name: &str, requires: &str, files: &[(&str, &str, &[&str])]) -> String {
-    let path = machine.place(&format!("wheels/{name}-{TAGS}.whl"));
-    let mut zip = zip::ZipWriter::new(std::fs::File::create(&path).unwrap());
-    zip.start_file(format!("{name}.dist-info/METADATA"), SimpleFileOptions::default()).unwrap();
-    write!(zip, "Metadata-Version: 2.1\nRequires-Dist: {requires}\n").unwrap();
-    for (file, code, needed) in files {
+    let build = |(file, code, needed): &(&str, &str, &[&str])| {
         let built = machine.place(&format!("built/{file}"));
         machine.library_needing(&built, code, needed);
+        ((*file).to_owned(), std::fs::read(built).unwrap())
+    };
+    pack(machine, name, TAGS, requires, files.iter().map(build).collect())
+}
+
+fn pack(
+    machine: &Machine,
+    name: &str,
+    tags: &str,
+    requires: &str,
+    files: Vec<(String, Vec<u8>)>,
+) -> String {
+    let path = machine.place(&format!("wheels/{name}-{tags}.whl"));
+    let mut zip = zip::ZipWriter::new(std::fs::File::create(&path).unwrap());
+    zip.start_file(format!("{name}.dist-info/METADATA"), SimpleFileOptions::default()).unwrap();
+    writeln!(zip, "Metadata-Version: 2.1").unwrap();
+    for requirement in requires.split(' ') {
+        writeln!(zip, "Requires-Dist: {requirement}").unwrap();
+    }
+    for (file, bytes) in files {
         zip.start_file(format!("module/{file}"), SimpleFileOptions::default()).unwrap();
-        zip.write_all(&std::fs::read(built).unwrap()).unwrap();
+        zip.write_all(&bytes).unwrap();
     }
     zip.finish().unwrap();
     path.to_str().unwrap().to_owned()
+}
+
+/// `_C.pyd`, which takes a function from `c10.dll` and one from `cudart64_12.dll`.
+fn windows_module(machine: &Machine, targets: &str) -> (String, Vec<u8>) {
+    let build = |file: &str, code: &str, imports: &[&std::path::Path]| {
+        let (source, path) =
+            (machine.write("dll.c", code), machine.place(&format!("built/{file}")));
+        let mut compiler = Command::new("x86_64-w64-mingw32-gcc");
+        compiler.args(["-shared", &source, "-o"]).arg(&path).args(imports);
+        assert!(compiler.status().expect("this test needs MinGW").success());
+        path
+    };
+    let torch = build("c10.dll", "void of_torch(void) {}", &[]);
+    let runtime = build("cudart64_12.dll", "void cudaFree(void) {}", &[]);
+    let kernels = kernels_for(targets).replace(".nv_fatbin", ".nv_fatb");
+    let code = calling(&["of_torch", "cudaFree"]) + &kernels;
+    ("_C.pyd".to_owned(), std::fs::read(build("_C.pyd", &code, &[&torch, &runtime])).unwrap())
+}
+
+/// What `tools/release-rows` gets.
+fn facts(machine: &Machine, wheel: &str, platform: &str) -> Value {
+    let run = machine.run(&["__wheel-facts", wheel, platform]);
+    serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"))
+}
+
+fn row(machine: &Machine, wheel: &str) -> Value {
+    facts(machine, wheel, &format!("linux-{}", std::env::consts::ARCH))["row"].take()
 }
 
 fn extension(machine: &Machine, requires: &str, function: &str, targets: &str) -> String {
@@ -112,4 +157,104 @@ fn a_damaged_or_missing_wheel_is_refused_with_the_cause() {
     }
     std::fs::remove_file(&wheel).unwrap();
     machine.run(&["--no-probe", "--for", &wheel]).refused("No such file");
+}
+
+#[test]
+fn a_windows_wheel_is_read_on_linux() {
+    let machine = Machine::bare();
+    let files = vec![windows_module(&machine, "sm_80")];
+    let wheel = pack(&machine, "fast_ops-1.0", "py3-none-win_amd64", "torch==2.3.1", files);
+    let specs = format!("{wheel} torch==2.3.1+cu121");
+    described("os=windows gpu=A100", &specs).expect(&[]);
+    described("os=windows gpu=T4", &specs).expect(&["fail no-kernels-for-gpu"]);
+
+    let facts = facts(&machine, &wheel, "windows-x86_64");
+    assert_eq!(facts["row"]["libraries"], "cudart64_12.dll");
+    assert_eq!(facts["torch_imports"], json!(["of_torch"]));
+}
+
+#[test]
+fn a_windows_wheels_symbols_are_not_looked_up_in_a_linux_torch() {
+    let machine = with_linkable_torch();
+    let files = vec![windows_module(&machine, TARGETS)];
+    let wheel = pack(&machine, "fast_ops-1.0", "py3-none-win_amd64", "torch", files);
+    let run = machine.run(&["--json", "--assume", "os=windows", "--for", &wheel]);
+    assert!(run.stdout.contains("fast-ops 1.0") && !run.stdout.contains("c10.dll"), "{run:?}");
+}
+
+#[test]
+fn only_the_binaries_for_the_platform_count() {
+    const MACHINE_FIELD: usize = 18;
+    let machine = Machine::bare();
+    let for_processor = |file: &str, number: u8, targets| {
+        let built = machine.place(&format!("built/{file}"));
+        machine.library_needing(&built, &kernels_for(targets), &[]);
+        let mut bytes = std::fs::read(built).unwrap();
+        bytes[MACHINE_FIELD] = number;
+        (file.to_owned(), bytes)
+    };
+    let files = vec![
+        for_processor("intel.so", 62, "sm_75"),
+        for_processor("arm.so", 183, "sm_90"),
+        windows_module(&machine, "sm_86"),
+    ];
+    let wheel = pack(&machine, "fast_ops-1.0", TAGS, "numpy", files);
+    for (platform, targets) in
+        [("linux-x86_64", "sm_75"), ("linux-aarch64", "sm_90"), ("windows-x86_64", "sm_86")]
+    {
+        assert_eq!(facts(&machine, &wheel, platform)["row"]["targets"], targets);
+    }
+    machine.run(&["__wheel-facts", &wheel, "macos"]).refused("a wheel and a platform");
+}
+
+#[test]
+fn copies_and_variants_of_a_module_are_one_part() {
+    let machine = Machine::bare();
+    let (few, other) = (kernels_for("sm_80 compute_80"), kernels_for("sm_90"));
+    let files = [
+        ("sm80/ops.abi3.so", &*few, &[][..]),
+        ("sm90/ops.abi3.so", &other, &[]),
+        ("peers.so", &few, &[]),
+        ("peers.so.0", &few, &[]),
+    ];
+    let row = row(&machine, &wheel(&machine, "fast_ops-1.0", "numpy", &files));
+    assert_eq!(row["parts"], json!({"peers": "sm_80 compute_80"}));
+}
+
+#[test]
+fn only_the_main_file_can_need_a_newer_driver() {
+    let machine = Machine::bare();
+    let function_for = |of_main: &str| {
+        let main = calling(&[IN_TORCH, of_main]) + &kernels_for(TARGETS);
+        let on_demand = calling(&["cuGreenCtxCreate"]);
+        let files = [
+            ("_C.so", &*main, &["libc10.so", "libcudart.so.12", "libcuda.so.1"][..]),
+            ("spatial.so", &on_demand, &["libcuda.so.1"]),
+        ];
+        row(&machine, &wheel(&machine, "fast_ops-1.0", "torch", &files))["driver_function"].take()
+    };
+    // Every driver for CUDA 12 has this one.
+    assert_eq!(function_for("cuTensorMapEncodeTiled"), Value::Null);
+    assert_eq!(function_for("cuCtxFromGreenCtx"), "cuCtxFromGreenCtx");
+}
+
+#[test]
+fn it_brings_only_the_wheels_of_the_libraries_that_it_needs() {
+    let machine = Machine::bare();
+    let files = [("_C.so", "", &["libnppicc.so.12", "libcublasLt.so.12"][..])];
+    let requires = "nvidia-cublas-cu12 nvidia-cutlass-dsl nvidia-npp-cu12";
+    let row = row(&machine, &wheel(&machine, "fast_ops-1.0", requires, &files));
+    assert_eq!(row["brings"], json!(["nvidia-cublas-cu12", "nvidia-npp-cu12"]));
+}
+
+#[test]
+fn one_with_a_file_for_each_cuda_has_the_targets_of_all() {
+    let machine = Machine::bare();
+    let files = [
+        ("libbitsandbytes_cuda118.so", &*kernels_for("sm_60"), &[][..]),
+        ("libbitsandbytes_cuda128.so", &kernels_for("sm_120"), &[]),
+    ];
+    let row = row(&machine, &wheel(&machine, "bitsandbytes-0.50.0", "torch", &files));
+    assert_eq!(row["targets"], "sm_60 sm_120");
+    assert_eq!(row["cuda_files"], json!({"11.8": "sm_60", "12.8": "sm_120"}));
 }

@@ -1,9 +1,14 @@
-//! Reads a wheel as if it were installed, and gives what a row of the table would say of it.
+//! Reads a wheel as if it were installed, and makes its row for `releases.toml`.
+//!
+//! For example, xformers 0.0.23 has `_C.so` and `_C_flashattention.so`. Its `targets` are those of
+//! both. The second has fewer, and PTX, so it is also listed in `parts`. They link `libcudart.so.12`,
+//! which the wheel does not contain, so that is in `libraries`.
 
 mod archive;
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -15,7 +20,7 @@ use super::{file, variants};
 use crate::install::planned::torch_in_tag;
 use crate::install::{LocalWheel, TORCH};
 use crate::matrix::Matrix;
-use crate::matrix::libraries::{Library, is_nvidias, is_of_driver};
+use crate::matrix::libraries::{Library, is_in_wheel, is_nvidias, is_of_driver, version_in_name};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::matrix::releases::Row;
 use crate::probe::binary::{Binary, Import};
@@ -23,8 +28,7 @@ use crate::probe::files;
 use crate::requirements::{Spec, leading_name};
 use crate::snapshot::{Failure, FrameworkId, Host, LoadFault, NativeFile, Os, Snapshot};
 use crate::util::input::BadInput;
-use crate::util::units::Variant;
-use crate::util::units::{SpacedList, Version};
+use crate::util::units::{SpacedList, Target, Variant, Version};
 use archive::Archive;
 
 /// Those that the tables have.
@@ -37,6 +41,12 @@ struct Member {
     needs: Vec<String>,
     of_torch: Vec<Import>,
     of_driver: Vec<String>,
+}
+
+impl Member {
+    fn targets(&self) -> impl Iterator<Item = Target> {
+        self.file.targets.iter().copied()
+    }
 }
 
 /// All that was read of a wheel for one platform.
@@ -200,18 +210,13 @@ fn member(
     }
     let mut needs: Vec<String> =
         links.needed.iter().filter(|name| !bundled.contains(*name)).cloned().collect();
-    // A cuDNN of its own is only a front for the parts of a whole one.
-    let fronts = links.needed.iter().filter(|name| {
-        bundled.contains(*name) && at_run_time.opens.iter().any(|own| own == Library::Cudnn.name())
-    });
-    needs.extend(fronts.filter(|name| Library::of_file(name) == Some(Library::Cudnn)).filter_map(
-        |name| {
-            Some(
-                Library::Cudnn
-                    .file_name(binary.os(), &crate::matrix::libraries::version_in_name(name)?),
-            )
-        },
-    ));
+    // A bundled cuDNN is only the main library, which needs the parts of a whole one.
+    if at_run_time.opens.iter().any(|name| name == Library::Cudnn.name()) {
+        let is_cudnn = |name: &&String| Library::of_file(name) == Some(Library::Cudnn);
+        let own = links.needed.iter().filter(is_cudnn).filter(|name| bundled.contains(*name));
+        let versions = own.filter_map(|name| version_in_name(name));
+        needs.extend(versions.map(|version| Library::Cudnn.file_name(binary.os(), &version)));
+    }
     let torch = needs
         .iter()
         .find_map(|name| Interface::of_library(name))
@@ -233,7 +238,7 @@ fn member(
     })
 }
 
-/// Files of which only one is loaded stand together.
+/// Each group holds the variants of one file, of which only one is loaded.
 fn groups(members: &[Member]) -> Vec<Vec<&Member>> {
     variants::group(members, |member| member.file.path.clone())
 }
@@ -243,56 +248,76 @@ fn row(members: &[Member], metadata: &Metadata, needs: &RuntimeNeeds, matrix: &M
         let name = leading_name(text);
         name == TORCH || matrix.releases().package.contains_key(&name)
     };
+    let targets: BTreeSet<Target> = members.iter().flat_map(Member::targets).collect();
     let mut row = Row {
         requires: metadata.requirements.iter().filter(is_followed).cloned().collect(),
-        brings: metadata.required().filter(|name| name.starts_with("nvidia-")).collect(),
+        targets: SpacedList(targets.iter().copied().collect()),
         ..Row::default()
     };
     if let Some(rule) = &needs.file_for_each_cuda {
-        let paths: Vec<PathBuf> =
-            members.iter().map(|member| PathBuf::from(&member.file.path)).collect();
-        for (cuda, path) in variants::by_cuda(&paths, &rule.start) {
-            let own = members.iter().filter(|member| Path::new(&member.file.path) == path);
-            row.cuda_files.insert(
-                cuda,
-                SpacedList(own.flat_map(|member| member.file.targets.clone()).collect()),
-            );
-        }
+        row.cuda_files = targets_by_cuda(members, &rule.start);
         return row;
     }
-    let files = || members.iter().map(|member| &member.file);
-    let targets: BTreeSet<_> = files().flat_map(|file| file.targets.iter().copied()).collect();
-    let is_part = |file: &&NativeFile| {
-        file.targets.len() < targets.len() && file.targets.iter().any(|one| one.ptx)
-    };
-    row.parts = files()
-        .filter(is_part)
-        .map(|file| (file.name().to_owned(), SpacedList(file.targets.clone())))
-        .collect();
-    row.targets = SpacedList(targets.into_iter().collect());
-
-    let (mut libraries, mut functions) = (BTreeSet::new(), BTreeSet::new());
-    for group in groups(members) {
-        let Some(first) = group.first() else { continue };
-        let all_need = |name: &&String| group.iter().all(|member| member.needs.contains(name));
-        let all_call = |name: &&String| group.iter().all(|member| member.of_driver.contains(name));
-        libraries.extend(
-            first
-                .needs
-                .iter()
-                .filter(all_need)
-                .filter(|name| is_nvidias(name) && !is_of_driver(name)),
-        );
-        functions.extend(first.of_driver.iter().filter(all_call));
-    }
-    // With files for several majors it chooses one, and needs neither in particular.
-    let majors: BTreeSet<u32> =
-        files().filter_map(|file| file.cuda.as_ref().map(Version::major)).collect();
-    row.cuda = files().filter_map(|file| file.cuda.clone()).max().filter(|_| majors.len() == 1);
-    row.libraries = SpacedList(libraries.into_iter().cloned().collect());
-    row.driver_function =
-        functions.into_iter().max_by_key(|name| matrix.driver().first_with(name)).cloned();
+    let libraries = nvidia_libraries(members);
+    let provides_one = |wheel: &String| libraries.iter().any(|file| is_in_wheel(file, wheel));
+    row.brings = metadata.required().filter(provides_one).collect();
+    row.libraries = SpacedList(libraries.into_iter().collect());
+    row.parts = parts(members, &targets);
+    row.cuda = cuda(members);
+    row.driver_function = driver_function(members, row.cuda.as_ref(), matrix);
     row
+}
+
+fn targets_by_cuda(members: &[Member], start: &str) -> BTreeMap<Version, SpacedList<Target>> {
+    let paths = Vec::from_iter(members.iter().map(|member| PathBuf::from(&member.file.path)));
+    let targets_of = |path: &Path| {
+        let own = members.iter().filter(|member| Path::new(&member.file.path) == path);
+        SpacedList(own.flat_map(Member::targets).collect())
+    };
+    let files = variants::by_cuda(&paths, start);
+    files.into_iter().map(|(cuda, path)| (cuda, targets_of(&path))).collect()
+}
+
+/// The modules that have PTX and fewer targets than the wheel, so that the driver may have to
+/// compile them. Copies and variants of a module count as one.
+fn parts(members: &[Member], all: &BTreeSet<Target>) -> BTreeMap<String, SpacedList<Target>> {
+    let mut modules: BTreeMap<String, BTreeSet<Target>> = BTreeMap::new();
+    for member in members {
+        modules.entry(module_name(&member.file.path)).or_default().extend(member.targets());
+    }
+    modules.retain(|_, own| own != all && own.iter().any(|target| target.ptx));
+    modules.into_iter().map(|(name, own)| (name, SpacedList(own.into_iter().collect()))).collect()
+}
+
+/// None if it has files for several majors: it then chooses one, and needs none in particular.
+fn cuda(members: &[Member]) -> Option<Version> {
+    let all = members.iter().filter_map(|member| member.file.cuda.as_ref());
+    let newest = all.clone().max()?;
+    all.into_iter().all(|own| own.major() == newest.major()).then(|| newest.clone())
+}
+
+/// Those that it needs, whichever of its variants is loaded.
+fn nvidia_libraries(members: &[Member]) -> BTreeSet<String> {
+    let needed = groups(members).into_iter().flat_map(|group| common(&group, |one| &one.needs));
+    needed.filter(|name| is_nvidias(name) && !is_of_driver(name)).collect()
+}
+
+/// The newest function that its main file takes from the driver, unless every driver for its CUDA
+/// has that. Packages move optional calls to a small file that they load on demand.
+fn driver_function(members: &[Member], cuda: Option<&Version>, matrix: &Matrix) -> Option<String> {
+    let weight = |member: &&Member| (member.of_torch.len(), member.file.targets.len());
+    let main = groups(members).into_iter().max_by_key(|group| group.iter().map(weight).max())?;
+    let dated = common(&main, |member| &member.of_driver).into_iter();
+    let dated = dated.filter_map(|name| Some((matrix.driver().first_with(&name)?, name)));
+    let (first, name) = dated.min_by_key(|(first, name)| (Reverse(*first), name.clone()))?;
+    cuda.is_none_or(|cuda| *first > Version::new(&[cuda.major(), 0])).then_some(name)
+}
+
+/// The names that every variant has.
+fn common(group: &[&Member], names: impl Fn(&Member) -> &Vec<String>) -> Vec<String> {
+    let mut common = group.first().map(|first| names(first).clone()).unwrap_or_default();
+    common.retain(|name| group.iter().all(|member| names(member).contains(name)));
+    common
 }
 
 fn pinned_torch(metadata: &Metadata) -> Option<pep440_rs::VersionSpecifiers> {
