@@ -8,6 +8,15 @@ const PTX: u16 = 1;
 
 /// C that puts kernels for targets such as "sm_80 sm_90a compute_90" in a `.nv_fatbin` section.
 pub fn kernels(targets: &str, ptx_isa: [u16; 2]) -> String {
+    let bytes: Vec<String> = fatbin(targets, ptx_isa).iter().map(u8::to_string).collect();
+    format!(
+        "__attribute__((section(\".nv_fatbin\"), used)) const unsigned char kernels[] = {{{}}};",
+        bytes.join(",")
+    )
+}
+
+/// The bytes of that section.
+pub fn fatbin(targets: &str, ptx_isa: [u16; 2]) -> Vec<u8> {
     let mut entries = Vec::new();
     for target in targets.split_whitespace() {
         let (kind, number) = target.split_once('_').unwrap();
@@ -27,19 +36,14 @@ pub fn kernels(targets: &str, ptx_isa: [u16; 2]) -> String {
         entry[40..48].copy_from_slice(&flags.to_le_bytes());
         entries.extend(entry);
     }
-    let container = [
+    [
         &0xBA55_ED50u32.to_le_bytes()[..],
         &[1, 0, 16, 0],
         &(entries.len() as u64).to_le_bytes(),
         &entries,
         &[0; 8],
     ]
-    .concat();
-    let bytes: Vec<String> = container.iter().map(u8::to_string).collect();
-    format!(
-        "__attribute__((section(\".nv_fatbin\"), used)) const unsigned char kernels[] = {{{}}};",
-        bytes.join(",")
-    )
+    .concat()
 }
 
 impl Machine {

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 pub use compilers::with_nvcc;
-pub use environment::{SITE, kernels};
+pub use environment::{SITE, fatbin, kernels};
 pub use host::fix_facts;
 pub use library::Library;
 pub use models::*;

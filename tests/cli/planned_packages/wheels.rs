@@ -1,5 +1,4 @@
 use std::io::Write;
-use std::process::Command;
 
 use serde_json::{Value, json};
 use zip::write::SimpleFileOptions;
@@ -40,21 +39,32 @@ fn pack(
     path.to_str().unwrap().to_owned()
 }
 
-/// `_C.pyd`, which takes a function from `c10.dll` and one from `cudart64_12.dll`.
-fn windows_module(machine: &Machine, targets: &str) -> (String, Vec<u8>) {
-    let build = |file: &str, code: &str, imports: &[&std::path::Path]| {
-        let (source, path) =
-            (machine.write("dll.c", code), machine.place(&format!("built/{file}")));
-        let mut compiler = Command::new("x86_64-w64-mingw32-gcc");
-        compiler.args(["-shared", &source, "-o"]).arg(&path).args(imports);
-        assert!(compiler.status().expect("this test needs MinGW").success());
-        path
-    };
-    let torch = build("c10.dll", "void of_torch(void) {}", &[]);
-    let runtime = build("cudart64_12.dll", "void cudaFree(void) {}", &[]);
-    let kernels = kernels_for(targets).replace(".nv_fatbin", ".nv_fatb");
-    let code = calling(&["of_torch", "cudaFree"]) + &kernels;
-    ("_C.pyd".to_owned(), std::fs::read(build("_C.pyd", &code, &[&torch, &runtime])).unwrap())
+/// `_C.pyd`, which takes `entry` from `c10.dll` and from `cudart64_12.dll`. It is laid out here, so
+/// that the tests need no compiler for Windows. Each address is also its offset in the file.
+fn windows_module(targets: &str) -> (String, Vec<u8>) {
+    const IMPORTS: u32 = 0x200;
+    const KERNELS: u32 = 0x300;
+    let (slots, symbol, names) = (IMPORTS + 0x40, IMPORTS + 0x50, [IMPORTS + 0x60, IMPORTS + 0x70]);
+    let kernels = fatbin(targets, [8, 1]);
+    let numbers = |all: &[u32]| Vec::from_iter(all.iter().flat_map(|one| one.to_le_bytes()));
+    let section = |name: &[u8], at, size| [name, &numbers(&[size, at, size, at])].concat();
+    let mut file = vec![0; KERNELS as usize];
+    let mut put = |at: u32, bytes: &[u8]| file[at as usize..][..bytes.len()].copy_from_slice(bytes);
+    put(0, b"MZ");
+    put(0x3c, &numbers(&[0x40]));
+    // For x86-64, with two sections.
+    put(0x40, b"PE\0\0\x64\x86\x02\0");
+    // A 64-bit optional header with two directories, of which the second is the imports.
+    put(0x54, b"\x80\0\0\0\x0b\x02");
+    put(0xc4, &numbers(&[2, 0, 0, IMPORTS, 60]));
+    put(0xd8, &section(b".idata\0\0", IMPORTS, KERNELS - IMPORTS));
+    put(0x100, &section(b".nv_fatb", KERNELS, kernels.len() as u32));
+    put(IMPORTS, &names.map(|name| numbers(&[slots, 0, 0, name, slots])).concat());
+    put(slots, &numbers(&[symbol]));
+    put(symbol, b"\0\0entry");
+    put(names[0], b"c10.dll");
+    put(names[1], b"cudart64_12.dll");
+    ("_C.pyd".to_owned(), [file, kernels].concat())
 }
 
 /// What `tools/release-rows` gets.
@@ -162,7 +172,7 @@ fn a_damaged_or_missing_wheel_is_refused_with_the_cause() {
 #[test]
 fn a_windows_wheel_is_read_on_linux() {
     let machine = Machine::bare();
-    let files = vec![windows_module(&machine, "sm_80")];
+    let files = vec![windows_module("sm_80")];
     let wheel = pack(&machine, "fast_ops-1.0", "py3-none-win_amd64", "torch==2.3.1", files);
     let specs = format!("{wheel} torch==2.3.1+cu121");
     described("os=windows gpu=A100", &specs).expect(&[]);
@@ -170,13 +180,13 @@ fn a_windows_wheel_is_read_on_linux() {
 
     let facts = facts(&machine, &wheel, "windows-x86_64");
     assert_eq!(facts["row"]["libraries"], "cudart64_12.dll");
-    assert_eq!(facts["torch_imports"], json!(["of_torch"]));
+    assert_eq!(facts["torch_imports"], json!(["entry"]));
 }
 
 #[test]
 fn a_windows_wheels_symbols_are_not_looked_up_in_a_linux_torch() {
     let machine = with_linkable_torch();
-    let files = vec![windows_module(&machine, TARGETS)];
+    let files = vec![windows_module(TARGETS)];
     let wheel = pack(&machine, "fast_ops-1.0", "py3-none-win_amd64", "torch", files);
     let run = machine.run(&["--json", "--assume", "os=windows", "--for", &wheel]);
     assert!(run.stdout.contains("fast-ops 1.0") && !run.stdout.contains("c10.dll"), "{run:?}");
@@ -196,7 +206,7 @@ fn only_the_binaries_for_the_platform_count() {
     let files = vec![
         for_processor("intel.so", 62, "sm_75"),
         for_processor("arm.so", 183, "sm_90"),
-        windows_module(&machine, "sm_86"),
+        windows_module("sm_86"),
     ];
     let wheel = pack(&machine, "fast_ops-1.0", TAGS, "numpy", files);
     for (platform, targets) in
