@@ -102,7 +102,6 @@ impl<'a> LinkMap<'a> {
         self.loaded.push(Rc::new(Loaded { path, name, links, loaded_by: None }));
     }
 
-    #[cfg(unix)]
     pub fn path_of(&self, name: &str) -> Option<&Path> {
         Some(&self.loaded[self.find_loaded(name)?.0].path)
     }

@@ -268,3 +268,11 @@ fn one_with_a_file_for_each_cuda_has_the_targets_of_all() {
     assert_eq!(row["targets"], "sm_60 sm_120");
     assert_eq!(row["cuda_files"], json!({"11.8": "sm_60", "12.8": "sm_120"}));
 }
+
+#[test]
+fn a_release_of_cuda_counts_before_its_bare_major() {
+    let machine = Machine::bare();
+    let runtime = &["libcudart.so.13"][..];
+    let files = [("a.so", &*kernels("compute_90", [9, 0]), runtime), ("b.so", "", runtime)];
+    assert_eq!(row(&machine, &wheel(&machine, "fast_ops-1.0", "numpy", &files))["cuda"], "13.0");
+}

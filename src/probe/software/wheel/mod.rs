@@ -291,9 +291,10 @@ fn parts(members: &[Member], all: &BTreeSet<Target>) -> BTreeMap<String, SpacedL
 
 /// None if it has files for several majors: it then chooses one, and needs none in particular.
 fn cuda(members: &[Member]) -> Option<Version> {
-    let all = members.iter().filter_map(|member| member.file.cuda.as_ref());
-    let newest = all.clone().max()?;
-    all.into_iter().all(|own| own.major() == newest.major()).then(|| newest.clone())
+    let mut all = members.iter().filter_map(|member| member.file.cuda.as_ref());
+    // 13 and 13.0 are equal as versions, and the second says more.
+    let newest = all.clone().max_by_key(|cuda| cuda.numbers())?;
+    all.all(|own| own.major() == newest.major()).then(|| newest.clone())
 }
 
 /// Those that it needs, whichever of its variants is loaded.
