@@ -3,23 +3,18 @@
 use std::path::Path;
 
 use super::symbols::{self, Interface, Providers};
-use super::{is_nvidias, is_of_driver};
 use crate::matrix::Matrix;
-use crate::matrix::libraries::{self, Library};
+use crate::matrix::libraries::{self, Library, is_nvidias, is_of_driver};
 use crate::matrix::packages::RuntimeNeeds;
-use crate::probe::binary::{Binary, Import, Kernels, Links};
+use crate::probe::binary::{self, Binary, Import, Kernels, Links};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::probe::frameworks::libraries::User;
+use crate::probe::frameworks::libraries::Requester;
 use crate::probe::link_map::{LinkMap, Request};
 use crate::probe::worker::LIBCUDA;
 use crate::snapshot::{Failure, LibraryUse, LoadFault, NativeFile, Os};
 use crate::util::units::Version;
 
-/// How a library of this system starts.
-pub const MAGIC: &[u8] = if cfg!(windows) { b"MZ" } else { b"\x7fELF\x02" };
-
-/// Whether a file is ours to check.
 pub fn uses_gpu_or_framework(binary: &Binary, links: &Links) -> bool {
     binary.has_kernels()
         || links.needed.iter().any(|name| is_nvidias(name) || Interface::of_library(name).is_some())
@@ -30,13 +25,14 @@ pub fn unreadable(path: &Path, failure: Failure) -> NativeFile {
     NativeFile { path: files::text(path), faults, ..NativeFile::default() }
 }
 
-/// For a file that does not open: whether it is the start of one for this system. Packages carry
-/// linker scripts and files for other systems on purpose.
+/// Whether a file that does not open starts like a library of this system, and so is damaged.
+/// Linker scripts and files for other systems do not open either, and are no fault.
 pub fn is_cut_short(path: &Path) -> bool {
-    files::read_start(path, MAGIC.len() as u64).is_ok_and(|start| MAGIC.starts_with(&start))
+    let magic = binary::magic(Os::NATIVE);
+    files::read_start(path, magic.len() as u64).is_ok_and(|start| magic.starts_with(&start))
 }
 
-/// What the file itself says.
+/// The file's CUDA and targets, without following its links.
 pub fn describe(context: &ProbeContext, path: &Path, binary: &Binary, links: &Links) -> NativeFile {
     let kernels = binary.has_kernels().then(|| binary.kernels(path));
     with_kernels(&context.matrix, path, links, kernels)
@@ -65,12 +61,12 @@ pub fn with_kernels(
     file
 }
 
-/// The names of the libraries that the table says that it opens while it runs.
+/// The file names of the libraries that `packages.toml` lists under `opens`, from its constants.
 pub fn opened_by_name(binary: &Binary, needs: &RuntimeNeeds) -> Vec<String> {
     let opened = |library: Library| {
         binary.find_constant_text(|text| {
             libraries::version_in_name(text)
-                .is_some_and(|version| library.file_name(Os::NATIVE, &version) == text)
+                .is_some_and(|version| library.file_name(binary.os(), &version) == text)
         })
     };
     needs.opens.iter().filter_map(|name| Library::named(name)).filter_map(opened).collect()
@@ -85,7 +81,7 @@ pub fn cuda_major(name: &str) -> Option<Version> {
 }
 
 /// The libraries that were asked for and are missing, or do not work.
-pub fn broken_libraries(context: &ProbeContext, map: &LinkMap, user: User) -> Vec<LibraryUse> {
+pub fn broken_libraries(context: &ProbeContext, map: &LinkMap, user: Requester) -> Vec<LibraryUse> {
     let is_broken = |request: &&Request| {
         let name = &request.name;
         // Windows has many DLLs that are not files, and Python is whatever imports the module.
@@ -117,13 +113,7 @@ pub fn driver_fault(
     (!names.is_empty()).then_some(LoadFault::DriverLacksFunctions { names })
 }
 
-#[cfg(windows)]
-pub fn system_fault(_: &LinkMap, _: &mut Providers, _: &Binary) -> Option<LoadFault> {
-    None
-}
-
 /// The newest version of glibc's or GCC's libraries that it needs and does not get.
-#[cfg(unix)]
 pub fn system_fault(
     map: &LinkMap,
     providers: &mut Providers,
@@ -135,14 +125,17 @@ pub fn system_fault(
             .contains(&family)
             .then_some((family, number.parse().ok()?))
     }
-    let mut needed = binary.needed_versions()?;
+    let mut needed = binary.as_elf()?.needed_versions()?;
     // A C library that is too old is the deeper problem.
     needed.sort_by_key(|(_, name)| split(name).map(|(family, number)| (family == "GLIBC", number)));
     needed.into_iter().rev().find_map(|(library, needs)| {
         let (family, _) = split(&needs)?;
         let path = map.path_of(&library)?;
-        let defined =
-            providers.get(path)?.defined_versions().filter(|all| !all.contains(&needs))?;
+        let defined = providers
+            .get(path)?
+            .as_elf()?
+            .defined_versions()
+            .filter(|all| !all.contains(&needs))?;
         let of_family = defined.iter().filter_map(|name| Some((split(name)?, name)));
         let newest = of_family.filter(|((own, _), _)| *own == family).max();
         let has = newest.map(|(_, name)| name.clone());
