@@ -24,7 +24,7 @@ impl Index {
         Some(Self { replaces_pypi, ..index })
     }
 
-    /// For the one index that torch comes from, whatever it is called.
+    /// For an index that torch must come from. Its address need not name PyTorch.
     pub fn with_torch(url: &str) -> Option<Self> {
         let is_page = |part: &str| {
             ["", "simple", "+simple", "torch"].contains(&part) || part.ends_with(".html")

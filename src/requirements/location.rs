@@ -13,7 +13,7 @@ use crate::util::text;
 
 const ARCHIVES: [&str; 6] = [".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tar", ".zip"];
 
-pub struct Wheel {
+pub struct WheelName {
     pub file_name: String,
     pub name: String,
     pub version: String,
@@ -69,7 +69,7 @@ pub fn local_path(location: &str, base: &Path) -> Option<PathBuf> {
     Url::parse(&format!("file:///{path}")).ok()?.to_file_path().ok()
 }
 
-/// The same, unless it is a wheel or an archive.
+/// The folder, unless it is on the network, a wheel or an archive.
 pub fn local_folder(location: &str, base: &Path) -> Option<PathBuf> {
     local_path(location, base).filter(|_| !is_wheel(location) && !is_archive(location))
 }
@@ -88,7 +88,7 @@ pub fn is_archive(location: &str) -> bool {
 }
 
 /// The wheel that it ends in, if any.
-pub fn wheel_at(location: &str) -> Result<Option<Wheel>, String> {
+pub fn wheel_at(location: &str) -> Result<Option<WheelName>, String> {
     let file_name = file_name(location);
     let Some(stem) = file_name.strip_suffix(".whl") else { return Ok(None) };
     let parts: Vec<&str> = stem.split('-').collect();
@@ -104,7 +104,7 @@ pub fn wheel_at(location: &str) -> Result<Option<Wheel>, String> {
             validate::quote(&file_name)
         ));
     }
-    Ok(Some(Wheel { name: parts[0].to_owned(), version: parts[1].to_owned(), file_name }))
+    Ok(Some(WheelName { name: parts[0].to_owned(), version: parts[1].to_owned(), file_name }))
 }
 
 /// The package in a repository or an archive, as far as the address tells.

@@ -2,6 +2,7 @@
 
 mod marker;
 mod parse;
+mod pep508;
 
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -12,8 +13,8 @@ use super::{Index, index, location, validate};
 use crate::snapshot::{FrameworkId, Pin, Snapshot};
 use crate::util::text;
 use crate::util::units::{Variant, Version};
-pub use marker::{LIKELY_PYTHON, Marker, Target};
-pub use parse::{Parts, parse_range};
+pub use marker::{LIKELY_PYTHON, Marker, MarkerContext};
+pub use parse::{RequirementParts, parse_range};
 
 /// A requirement such as `torch==2.7.1+cu126` or `jax[cuda12]`.
 #[derive(Clone, Debug)]
@@ -73,7 +74,7 @@ impl FromStr for Spec {
 impl Spec {
     /// Also for a wheel's path or URL, and for a package that no table knows.
     pub fn of_any_package(text: &str) -> Result<Self, String> {
-        Parts::of(text).into_spec(Path::new(""))
+        RequirementParts::of(text).into_spec(Path::new(""))
     }
 
     /// Any version of this package, from anywhere.
@@ -167,7 +168,7 @@ impl Spec {
         in_range(&self.range, version)
     }
 
-    /// What its variant, its name and its extras say of CUDA: `+cu126`, `cupy-cuda12x`, `[cuda12]`.
+    /// The CUDA versions in its variant, name and extras: `+cu126`, `cupy-cuda12x`, `[cuda12]`.
     pub fn cuda_hints(&self) -> impl Iterator<Item = Version> {
         let names = self.name.strip_prefix("cupy-").into_iter();
         let names = names.chain(self.extras.iter().map(String::as_str)).map(Variant::new);
@@ -217,7 +218,7 @@ impl Spec {
         if matches!(self.marker, Marker::Always) {
             return true;
         }
-        let mut target = Target::new(&machine.host, machine.python_version());
+        let mut target = MarkerContext::new(&machine.host, machine.python_version());
         target.extras.extend(extras.iter().map(|extra| leading_name(extra)));
         self.marker.holds(&target)
     }

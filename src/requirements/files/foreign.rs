@@ -9,7 +9,7 @@ const FROM_PIPENV: &str = "Give -r the output of: pipenv requirements";
 const FROM_PIP: &str =
     "Give -r the output of: pip install --dry-run --ignore-installed --quiet --report - .";
 
-/// A line that gives it away, what it is, and what to do. The first that matches counts.
+/// A pattern, the kind of file that has it, and the advice. The first that matches counts.
 const SIGNS: [(&str, &str, &str); 13] = [
     (r"\A\s*<(!|\?xml|[a-zA-Z]+[ >])", "a web page", "Download the raw file, and not its page"),
     (r"\A\s*[45]\d\d:? [A-Z]", "a web server's error", "Download the file again"),
@@ -39,7 +39,7 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// For a text that could not be read. Nothing if it may well be the right kind, with a mistake.
+/// What a text that could not be parsed seems to be. None if it may only have a mistake in it.
 pub fn text(text: &str) -> Option<String> {
     let shows = |sign: &str| Regex::new(&format!("(?m-u){sign}"));
     let found = SIGNS

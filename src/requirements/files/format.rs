@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use super::graph::{Gap, ROOT};
-use super::reader::Reader;
-use super::{Unread, conda, document, foreign, locks, pip, pyproject};
-use crate::requirements::spec::Marker;
+use serde::de::DeserializeOwned;
+use toml::{Table, Value};
 
-pub fn read(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> {
+use super::graph::{Gap, ROOT};
+use super::reader::FileReader;
+use super::{Unread, conda, foreign, locks, pip, pyproject};
+use crate::requirements::spec::Marker;
+use crate::util::text;
+
+pub fn read(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), String> {
     if text.trim().is_empty() {
         return empty(reader, path);
     }
@@ -25,7 +29,7 @@ pub fn read(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> 
     }
 }
 
-fn empty(reader: &mut Reader, path: &Path) -> Result<(), String> {
+fn empty(reader: &mut FileReader, path: &Path) -> Result<(), String> {
     if path == Path::new("-") {
         return Err("it is empty. Did the command before the pipe fail?".into());
     }
@@ -48,7 +52,7 @@ fn starts_conda_list(line: &str) -> bool {
         .is_some_and(|(key, _)| key.trim().trim_matches(['"', '\'']) == "dependencies")
 }
 
-fn read_json(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> {
+fn read_json(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), String> {
     let json: serde_json::Value = serde_json::from_str(text)
         .map_err(|error| format!("this seems to be JSON, but it is damaged: {error}"))?;
     if json["install"].is_array() && json["pip_version"].is_string() {
@@ -61,20 +65,38 @@ fn read_json(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String>
     Err(foreign::json(&json))
 }
 
-fn read_toml(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> {
-    let table = document::parse(text).map_err(|problem| foreign::text(text).unwrap_or(problem))?;
+fn read_toml(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), String> {
+    let table = parse_toml(text).map_err(|problem| foreign::text(text).unwrap_or(problem))?;
     let has = |key: &str| table.contains_key(key);
     let has_inside =
         |outer: &str, key: &str| table.get(outer).is_some_and(|t| t.get(key).is_some());
     if has("lock-version") {
-        locks::pylock::read(reader, path, document::typed(table)?)
+        locks::pylock::read(reader, path, from_toml(table)?)
     } else if has_inside("metadata", "content-hash") {
-        locks::poetry::read(reader, path, document::typed(table)?)
+        locks::poetry::read(reader, path, from_toml(table)?)
     } else if has("version") && has("requires-python") && !has("project") {
-        locks::uv::read(reader, path, document::typed(table)?)
+        locks::uv::read(reader, path, from_toml(table)?)
     } else if pyproject::lists_dependencies(&table) {
-        pyproject::read(reader, path, &document::typed(table)?)
+        pyproject::read(reader, path, &from_toml(table)?)
     } else {
         Err(foreign::toml(&table))
     }
+}
+
+/// With its error on one line.
+pub fn parse_toml(text: &str) -> Result<Table, String> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let start = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(start).filter(|byte| *byte == b'\n').count() + 1;
+        format!("line {line}: this seems to be TOML, but it is damaged: {}", error.message())
+    })
+}
+
+pub fn from_toml<T: DeserializeOwned>(value: impl Into<Value>) -> Result<T, String> {
+    value.into().try_into().map_err(|error| text::excerpt(&error.to_string()))
+}
+
+/// The items of a list, or the one value that stands for a list of itself.
+pub fn one_or_many(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
 }

@@ -1,10 +1,10 @@
 //! What a file installs, for any machine: packages, and the conditions under which each is reached.
-//! A plain list hangs on the root. Extras, groups and a lock's dependencies make it deeper.
+//! A plain list is the root's children. Extras, groups and a lock's dependencies add levels.
 
 use std::mem;
 
 use super::Unread;
-use crate::requirements::spec::{Marker, Spec, Target};
+use crate::requirements::spec::{Marker, MarkerContext, Spec};
 
 pub type Id = usize;
 pub const ROOT: Id = 0;
@@ -12,7 +12,7 @@ pub const ROOT: Id = 0;
 /// The largest real locks have a few thousand packages.
 pub const MAX_PACKAGES: usize = 50_000;
 const MAX_LINKS: usize = 250_000;
-/// Each round follows one more step from an extra to another package's extra.
+/// Reaching a node can turn on an extra, which changes markers, so the walk is repeated.
 const MAX_ROUNDS: usize = 8;
 
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ pub struct Graph {
 struct Node {
     spec: Option<Spec>,
     gap: Option<Gap>,
-    /// Once it is reached, markers take these names for chosen extras.
+    /// The extras that count as chosen once this node is reached.
     switches: Vec<String>,
     links: Vec<(Id, Marker)>,
 }
@@ -98,7 +98,7 @@ impl Graph {
         self.nodes.iter().filter_map(|node| node.spec.as_ref())
     }
 
-    /// Empties the nodes, and keeps the ways to them.
+    /// Takes the packages and the gaps out of the nodes. The links stay.
     pub fn take_specs(&mut self) -> Vec<(Id, Spec)> {
         let take = |(id, node): (Id, &mut Node)| {
             node.gap = None;
@@ -107,7 +107,7 @@ impl Graph {
         self.nodes.iter_mut().enumerate().filter_map(take).collect()
     }
 
-    pub fn walk(&self, target: &Target) -> Reached<'_> {
+    pub fn walk(&self, target: &MarkerContext) -> Reached<'_> {
         let (mut target, mut nodes) = (target.clone(), Vec::new());
         for _ in 0..MAX_ROUNDS {
             let before = target.extras.len();
@@ -123,7 +123,7 @@ impl Graph {
         }
     }
 
-    fn reach(&self, target: &Target) -> Vec<&Node> {
+    fn reach(&self, target: &MarkerContext) -> Vec<&Node> {
         let (mut is_reached, mut open) = (vec![false; self.nodes.len()], vec![ROOT]);
         while let Some(id) = open.pop() {
             if mem::replace(&mut is_reached[id], true) {

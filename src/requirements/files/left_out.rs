@@ -1,17 +1,21 @@
-//! Says where the list for one machine may lack what decides the answer.
+//! Reports the parts of a file that may install a framework, and were not followed.
 
 use super::Unread;
 use super::graph::Gap;
-use super::reader::Contents;
-use crate::requirements::spec::{Spec, Target};
+use super::reader::ParsedFile;
+use crate::requirements::spec::{MarkerContext, Spec};
 use crate::snapshot::FrameworkId;
 
-/// Enough to choose from, and to read.
 const MAX_SHOWN: usize = 8;
 /// Each try walks the whole file.
 const MAX_EXTRAS_TRIED: usize = 200;
 
-pub fn of(file: &Contents, gaps: &[&Gap], wanted: &[Spec], target: &Target) -> Vec<Unread> {
+pub fn of(
+    file: &ParsedFile,
+    gaps: &[&Gap],
+    wanted: &[Spec],
+    target: &MarkerContext,
+) -> Vec<Unread> {
     let frameworks: Vec<&Spec> = wanted.iter().filter(|spec| is_gpu_framework(spec)).collect();
     let is_pinned = !frameworks.is_empty() && frameworks.iter().all(|spec| spec.pinned().is_some());
     let counts = |gap: &&Gap| match gap {
@@ -34,7 +38,7 @@ pub fn is_gpu_framework(spec: &Spec) -> bool {
         && spec.name != "onnxruntime"
 }
 
-fn only_in_extras(file: &Contents, target: &Target) -> Option<Unread> {
+fn only_in_extras(file: &ParsedFile, target: &MarkerContext) -> Option<Unread> {
     let framework_with = |extra: &String| {
         let mut target = target.clone();
         target.extras.insert(extra.clone());
@@ -53,7 +57,7 @@ fn only_in_extras(file: &Contents, target: &Target) -> Option<Unread> {
     })
 }
 
-fn not_here(file: &Contents) -> Option<Unread> {
+fn not_here(file: &ParsedFile) -> Option<Unread> {
     let framework = file.graph.specs().find(|spec| spec.is_locked && is_gpu_framework(spec))?;
     Some(Unread {
         headline: format!("{} has {}, but does not install it here", file.name, framework.name),

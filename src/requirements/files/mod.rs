@@ -1,7 +1,6 @@
 //! Reads the files of `-r`. Every format gives the same plain list.
 
 mod conda;
-mod document;
 mod foreign;
 mod format;
 mod graph;
@@ -11,20 +10,19 @@ mod locks;
 mod pip;
 mod poetry_range;
 mod pyproject;
-mod python;
 mod reader;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::spec::{Marker, Target};
+use super::spec::{LIKELY_PYTHON, Marker, MarkerContext};
 use super::{Index, Spec, leading_name, validate};
 use crate::snapshot::Snapshot;
 use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Version;
 use indexes::Indexes;
-use reader::{Contents, Reader};
+use reader::{FileReader, ParsedFile};
 
 /// Gives the text of a file.
 pub type Load<'a> = &'a dyn Fn(&Path) -> Result<String, BadInput>;
@@ -34,7 +32,7 @@ type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// The files, read before the machine is known.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
-    files: Vec<Contents>,
+    files: Vec<ParsedFile>,
     indexes: Indexes,
     /// From `--extra`.
     extras: BTreeSet<String>,
@@ -46,9 +44,9 @@ pub struct Listed {
     /// In the order of the files.
     pub wanted: Vec<Spec>,
     pub constraints: Vec<Spec>,
-    /// These take the place of all else that is asked of a package.
+    /// Each replaces every other requirement on its package.
     pub overrides: Vec<Spec>,
-    /// Those that serve any package.
+    /// The indexes with builds of a framework, which are searched for every package.
     pub indexes: Vec<Index>,
     /// The addresses of all other indexes but PyPI, without credentials.
     pub other_indexes: Vec<String>,
@@ -84,7 +82,7 @@ impl Files {
         let extras = typed_extras.iter().map(|name| leading_name(name)).collect();
         let (mut files, mut indexes) = (Vec::new(), Indexes::default());
         for path in paths {
-            files.push(Reader::new(load, variables, &extras, &mut indexes).read(path)?);
+            files.push(FileReader::new(load, variables, &extras, &mut indexes).read(path)?);
         }
         if !files.is_empty() {
             typed_extras.iter().try_for_each(|name| check_extra(name, &files))?;
@@ -101,17 +99,17 @@ impl Files {
         let brings_cuda = self.files.iter().any(|file| file.brings_cuda);
         let mut listed = Listed { tool, brings_cuda, ..Listed::default() };
         self.indexes.add_to(&mut listed);
-        match python::choose(&self.files, machine) {
+        match choose_python(&self.files, machine) {
             Ok(python) => listed.python = python,
             Err(unread) => listed.unread.push(unread),
         }
         let python = listed.python.as_ref().or(machine.python_version());
-        let mut target = Target::new(&machine.host, python);
+        let mut target = MarkerContext::new(&machine.host, python);
         target.extras.clone_from(&self.extras);
 
         let mut gaps = Vec::new();
         let applies = |spec: &&Spec| spec.marker.holds(&target);
-        // The machine alone could not answer a marker again.
+        // Later steps do not know the extras, so they must not evaluate these markers again.
         let plain = |spec: &Spec| Spec { marker: Marker::Always, ..spec.clone() };
         for file in &self.files {
             let reached = file.graph.walk(&target);
@@ -135,7 +133,7 @@ impl Files {
     }
 }
 
-fn check_extra(typed: &str, files: &[Contents]) -> Result<(), BadInput> {
+fn check_extra(typed: &str, files: &[ParsedFile]) -> Result<(), BadInput> {
     let known: BTreeSet<&str> =
         files.iter().flat_map(|file| &file.extras).map(String::as_str).collect();
     if validate::name(typed).is_ok() && known.contains(&*leading_name(typed)) {
@@ -151,4 +149,38 @@ fn check_extra(typed: &str, files: &[Contents]) -> Result<(), BadInput> {
         "--extra: {} is no extra or dependency group of {names}{hint}",
         validate::quote(typed)
     )))
+}
+
+/// The nearest Python that all files allow. None if they allow the machine's own.
+fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Version>, Unread> {
+    /// Above every minor and patch number that Python 3 has.
+    const NUMBERS: u32 = 30;
+    let stating: Vec<&ParsedFile> = files.iter().filter(|file| file.python.is_some()).collect();
+    if stating.is_empty() {
+        return Ok(None);
+    }
+    let allowed = Marker::All(stating.iter().filter_map(|file| file.python.clone()).collect());
+    let allows =
+        |version: &Version| allowed.holds(&MarkerContext::new(&machine.host, Some(version)));
+    let first_of = |minor: u32| {
+        let patches = (1..NUMBERS).map(|patch| Version::new(&[3, minor, patch]));
+        [Version::new(&[3, minor])].into_iter().chain(patches).find(allows)
+    };
+    let own = machine.python_version();
+    // A described machine may give no patch number.
+    let fits =
+        |own: &Version| allows(own) || (own.numbers().len() < 3 && first_of(own.minor()).is_some());
+    if own.is_some_and(fits) {
+        return Ok(None);
+    }
+    let near = own.map_or(LIKELY_PYTHON[1], Version::minor);
+    let mut minors: Vec<u32> = (0..NUMBERS).rev().collect();
+    minors.sort_by_key(|minor| minor.abs_diff(near));
+    minors.into_iter().find_map(first_of).map(Some).ok_or_else(|| Unread {
+        headline: format!(
+            "No Python 3 suits {}",
+            text::list(stating.iter().map(|file| &file.name))
+        ),
+        advice: "Correct the Python version that is asked for, or check one file at a time.".into(),
+    })
 }

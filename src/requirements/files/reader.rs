@@ -1,4 +1,4 @@
-//! What every format's reader works with: the files that are open, and what they have said so far.
+//! The state that the readers of all formats share: the open files, and what was parsed so far.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +17,7 @@ const MAX_EXTRAS: usize = 1000;
 
 /// One file of `-r`, with all that it includes.
 #[derive(Clone, Debug, Default)]
-pub struct Contents {
+pub struct ParsedFile {
     /// For messages.
     pub name: String,
     pub graph: Graph,
@@ -36,31 +36,31 @@ pub struct Contents {
     pub names_all_sources: bool,
 }
 
-pub struct Reader<'a> {
+pub struct FileReader<'a> {
     pub load: Load<'a>,
     pub variables: Variables<'a>,
     /// From `--extra`.
     pub chosen: &'a BTreeSet<String>,
     /// All files share them, as in pip.
     pub indexes: &'a mut Indexes,
-    pub contents: Contents,
+    pub contents: ParsedFile,
     /// The files that include the one being read.
     open: Vec<PathBuf>,
     files_read: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FileReader<'a> {
     pub fn new(
         load: Load<'a>,
         variables: Variables<'a>,
         chosen: &'a BTreeSet<String>,
         indexes: &'a mut Indexes,
     ) -> Self {
-        let contents = Contents::default();
+        let contents = ParsedFile::default();
         Self { load, variables, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
     }
 
-    pub fn read(mut self, path: &Path) -> Result<Contents, BadInput> {
+    pub fn read(mut self, path: &Path) -> Result<ParsedFile, BadInput> {
         self.contents.name = name_of(path);
         self.open(path, &mut |reader, text| format::read(reader, path, text)).map_err(BadInput)?;
         Ok(self.contents)
@@ -99,7 +99,7 @@ impl<'a> Reader<'a> {
         push_within_limit(&mut self.contents.constraints, spec)
     }
 
-    pub fn overrule(&mut self, spec: Spec) -> Result<(), String> {
+    pub fn add_override(&mut self, spec: Spec) -> Result<(), String> {
         push_within_limit(&mut self.contents.overrides, spec)
     }
 
@@ -112,13 +112,13 @@ impl<'a> Reader<'a> {
         Ok(Marker::extra(name))
     }
 
-    /// The same for a node, which is installed unasked if it `is_default`.
+    /// Lets `--extra` choose this node. One that `is_default` is always installed.
     pub fn offer_node(&mut self, name: &str, id: Id, is_default: bool) -> Result<(), String> {
         let when_chosen = self.offer(name)?;
         self.contents.graph.link(ROOT, id, if is_default { Marker::Always } else { when_chosen })
     }
 
-    /// Of names that exclude each other, those that must stay out because another one is chosen.
+    /// `rivals` are extras or groups that conflict. If `--extra` chooses one, this gives the others.
     pub fn excluded_by_choice(&self, rivals: &[String]) -> Result<Vec<String>, String> {
         let names: BTreeSet<String> = rivals.iter().map(|name| leading_name(name)).collect();
         let (chosen, others): (Vec<_>, _) =

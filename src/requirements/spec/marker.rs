@@ -7,13 +7,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pep440_rs::VersionSpecifier;
-use pep508_rs::{
-    ExtraOperator, MarkerEnvironment, MarkerEnvironmentBuilder, MarkerExpression, MarkerTree,
-};
 
+use super::pep508::{self, Comparison, Platform, PlatformTest};
 use super::{in_range, leading_name};
 use crate::requirements::validate;
-use crate::snapshot::{Host, Os};
+use crate::snapshot::Host;
 use crate::util::text;
 use crate::util::units::Version;
 
@@ -31,41 +29,21 @@ pub enum Marker {
     /// This extra or dependency group is chosen.
     Extra(String),
     Python(Vec<VersionSpecifier>),
-    Comparison(MarkerTree),
+    Platform(PlatformTest),
 }
 
-/// What markers ask about.
+/// The system, Python and extras for which markers are evaluated.
 #[derive(Clone)]
-pub struct Target {
-    environment: Option<MarkerEnvironment>,
+pub struct MarkerContext {
+    platform: Platform,
     python: Version,
     pub extras: BTreeSet<String>,
 }
 
-impl Target {
+impl MarkerContext {
     pub fn new(host: &Host, python: Option<&Version>) -> Self {
         let python = python.cloned().unwrap_or_else(|| Version::new(&LIKELY_PYTHON));
-        let full = python.to_string();
-        let (os_name, platform_system, sys_platform, platform_machine) = match host.os {
-            Os::Windows => {
-                ("nt", "Windows", "win32", if host.arch == "aarch64" { "ARM64" } else { "AMD64" })
-            }
-            Os::Linux | Os::Wsl => ("posix", "Linux", "linux", host.arch.as_str()),
-        };
-        let environment = MarkerEnvironment::try_from(MarkerEnvironmentBuilder {
-            implementation_name: "cpython",
-            implementation_version: &full,
-            os_name,
-            platform_machine,
-            platform_python_implementation: "CPython",
-            platform_release: host.kernel.as_deref().unwrap_or_default(),
-            platform_system,
-            platform_version: "",
-            python_full_version: &full,
-            python_version: &python.release().to_string(),
-            sys_platform,
-        });
-        Self { environment: environment.ok(), python, extras: BTreeSet::new() }
+        Self { platform: Platform::new(host, &python), python, extras: BTreeSet::new() }
     }
 }
 
@@ -99,14 +77,11 @@ impl Marker {
                 None => format!("extra == {name} "),
             });
         }
-        Ok(match MarkerExpression::from_str(text).map_err(|error| error.message.to_string())? {
-            Some(MarkerExpression::Extra { operator, name }) => match operator {
-                ExtraOperator::Equal => Self::extra(&name.to_string()),
-                ExtraOperator::NotEqual => Self::none_of([Self::extra(&name.to_string())]),
-            },
-            Some(comparison) => Self::Comparison(MarkerTree::expression(comparison)),
-            // It compares nothing that can be compared, and uv ignores it too.
-            None => Self::Always,
+        Ok(match pep508::parse_comparison(text)? {
+            Comparison::Extra { name, is_chosen: true } => Self::extra(&name),
+            Comparison::Extra { name, is_chosen: false } => Self::none_of([Self::extra(&name)]),
+            Comparison::Platform(test) => Self::Platform(test),
+            Comparison::Meaningless => Self::Always,
         })
     }
 
@@ -139,7 +114,7 @@ impl Marker {
         }
     }
 
-    pub fn holds(&self, target: &Target) -> bool {
+    pub fn holds(&self, target: &MarkerContext) -> bool {
         match self {
             Self::Always => true,
             Self::All(parts) => parts.iter().all(|part| part.holds(target)),
@@ -147,9 +122,7 @@ impl Marker {
             Self::Not(marker) => !marker.holds(target),
             Self::Extra(name) => target.extras.contains(name),
             Self::Python(range) => in_range(range, &target.python),
-            Self::Comparison(comparison) => {
-                target.environment.as_ref().is_some_and(|known| comparison.evaluate(known, &[]))
-            }
+            Self::Platform(test) => target.platform.passes(test),
         }
     }
 }
@@ -191,8 +164,8 @@ mod tests {
     use super::*;
     use crate::snapshot::Snapshot;
 
-    fn target() -> Target {
-        let mut target = Target::new(&Snapshot::unknown().host, None);
+    fn target() -> MarkerContext {
+        let mut target = MarkerContext::new(&Snapshot::unknown().host, None);
         target.extras.insert("cu-128".into());
         target
     }
@@ -220,8 +193,7 @@ mod tests {
         #[test]
         fn a_marker_means_what_pep508_rs_makes_of_it_whole(text in markers()) {
             let target = target();
-            let (whole, extra) = (text.parse::<MarkerTree>().unwrap(), "cu-128".parse().unwrap());
-            let expected = whole.evaluate(target.environment.as_ref().unwrap(), &[extra]);
+            let expected = target.platform.evaluate_whole(&text, "cu-128");
             prop_assert_eq!(Marker::parse(&text).unwrap().holds(&target), expected);
         }
     }

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use pep440_rs::{VersionSpecifier, VersionSpecifiers};
-use pep508_rs::{Requirement, VersionOrUrl};
 
-use super::{Marker, Spec};
+use super::{Marker, Spec, pep508};
 use crate::requirements::{location, validate};
 use crate::util::text;
 
 /// `head @ location ; marker`.
-pub struct Parts<'a> {
+pub struct RequirementParts<'a> {
     text: &'a str,
     /// The name, extras and range. Empty for a bare location.
     pub head: &'a str,
@@ -20,7 +19,7 @@ pub struct Parts<'a> {
     marker: Option<&'a str>,
 }
 
-impl<'a> Parts<'a> {
+impl<'a> RequirementParts<'a> {
     pub fn of(text: &'a str) -> Self {
         let (body, marker) = split_marker(text.trim());
         let parts = Self { text, head: body, location: None, extras: "", marker };
@@ -97,28 +96,25 @@ fn is_location(text: &str) -> bool {
 
 fn parse_head(head: &str) -> Result<Spec, String> {
     // The parser's error would quote a part of a URL, in which no password can be recognised.
-    let head = without_idle_stars(&text::without_credentials(head));
+    let head = without_needless_stars(&text::without_credentials(head));
     validate::requirement(&head)?;
-    let requirement = head.parse::<Requirement>().map_err(|error| error.message.to_string())?;
-    let mut spec = Spec::named(requirement.name.as_ref())?;
-    spec.extras = requirement.extras.iter().map(ToString::to_string).collect();
-    if let Some(VersionOrUrl::VersionSpecifier(range)) = &requirement.version_or_url {
-        spec.set_range(range);
-    }
+    let head = pep508::parse_head(&head)?;
+    let mut spec = Spec { extras: head.extras, ..Spec::named(&head.name)? };
+    spec.set_range(&head.range);
     Ok(spec)
 }
 
 /// A range such as `>=3.9,<3.13`.
 pub fn parse_range(range: &str) -> Result<Vec<VersionSpecifier>, String> {
     validate::length(range)?;
-    match without_idle_stars(range.trim()).parse::<VersionSpecifiers>() {
+    match without_needless_stars(range.trim()).parse::<VersionSpecifiers>() {
         Ok(range) => Ok(range.to_vec()),
         Err(_) => Err(format!("{} is not a range of versions", validate::quote(range))),
     }
 }
 
 /// Older files have `>=1.20.*`, which uv and older pips read as `>=1.20`.
-fn without_idle_stars(range: &str) -> String {
+fn without_needless_stars(range: &str) -> String {
     let clauses = range.split(',').map(|clause| {
         if clause.contains(['<', '>']) { clause.replace(".*", "") } else { clause.to_owned() }
     });

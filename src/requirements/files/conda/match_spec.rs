@@ -43,7 +43,7 @@ impl MatchSpec {
         }
     }
 
-    /// Of alternatives, the last. `=2.1` stands for all of 2.1.
+    /// Of `1.2|1.3`, only the last alternative counts. `=2.1` means `==2.1.*`.
     pub fn range(&self) -> Result<Vec<VersionSpecifier>, String> {
         let standard = |clause: &str| {
             let version = clause.strip_prefix('=').unwrap_or(clause);

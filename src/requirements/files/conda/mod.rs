@@ -9,13 +9,13 @@ mod yaml;
 use std::path::Path;
 
 use super::graph::{Gap, ROOT};
-use super::reader::Reader;
+use super::reader::FileReader;
 use super::{Unread, foreign, left_out, pip};
 use crate::requirements::Spec;
 use crate::requirements::spec::{Marker, parse_range};
 use crate::util::units::{Variant, Version};
 use match_spec::MatchSpec;
-use yaml::Node;
+use yaml::YamlNode;
 
 const TORCH_NAMES: [&str; 3] = ["pytorch", "pytorch-gpu", "pytorch-cpu"];
 const BESIDE_TORCH: [&str; 2] = ["torchvision", "torchaudio"];
@@ -24,9 +24,9 @@ const CUDA_NAMES: [&str; 7] =
 /// `pytorch-cuda` is only in PyTorch's own channel, which ended with 2.5.1.
 const WITH_PYTORCH_CUDA: &str = "<2.6";
 
-pub fn read(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> {
+pub fn read(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), String> {
     let document = yaml::parse(text)?;
-    let Some(Node::List(entries)) = document.get("dependencies") else {
+    let Some(YamlNode::List(entries)) = document.get("dependencies") else {
         return Err(foreign::yaml());
     };
     let mut packages = Vec::new();
@@ -59,9 +59,14 @@ pub fn read(reader: &mut Reader, path: &Path, text: &str) -> Result<(), String> 
     Ok(())
 }
 
-fn read_section(reader: &mut Reader, path: &Path, key: &str, value: &Node) -> Result<(), String> {
+fn read_section(
+    reader: &mut FileReader,
+    path: &Path,
+    key: &str,
+    value: &YamlNode,
+) -> Result<(), String> {
     if key == "pip" {
-        let lines: Option<Vec<_>> = value.items().iter().map(Node::text).collect();
+        let lines: Option<Vec<_>> = value.items().iter().map(YamlNode::text).collect();
         let lines = lines.ok_or("each entry below pip: must be one line of a requirements file")?;
         return pip::read_section(reader, path, &lines);
     }

@@ -7,17 +7,17 @@ const MAX_DEPTH: usize = 16;
 /// Real ones have some KiB.
 const MAX_BYTES: usize = 1 << 20;
 
-pub enum Node {
+pub enum YamlNode {
     Text {
         line: usize,
         text: String,
     },
-    List(Vec<Node>),
+    List(Vec<YamlNode>),
     /// Keys and values take turns.
-    Map(Vec<Node>),
+    Map(Vec<YamlNode>),
 }
 
-impl Node {
+impl YamlNode {
     pub fn text(&self) -> Option<(usize, &str)> {
         match self {
             Self::Text { line, text } => Some((*line, text)),
@@ -42,11 +42,11 @@ impl Node {
 }
 
 /// The first document.
-pub fn parse(text: &str) -> Result<Node, String> {
+pub fn parse(text: &str) -> Result<YamlNode, String> {
     if text.len() > MAX_BYTES {
         return Err("this YAML is larger than the limit of 1 MiB".into());
     }
-    let mut open: Vec<Node> = Vec::new();
+    let mut open: Vec<YamlNode> = Vec::new();
     for event in Parser::new_from_str(text) {
         let (event, span) = event.map_err(|error| {
             let line = error.marker().line();
@@ -66,22 +66,22 @@ pub fn parse(text: &str) -> Result<Node, String> {
                 ));
             }
             Event::SequenceStart(..) => {
-                open.push(Node::List(Vec::new()));
+                open.push(YamlNode::List(Vec::new()));
                 continue;
             }
             Event::MappingStart(..) => {
-                open.push(Node::Map(Vec::new()));
+                open.push(YamlNode::Map(Vec::new()));
                 continue;
             }
-            Event::Scalar(text, ..) => Some(Node::Text { line, text: text.into_owned() }),
+            Event::Scalar(text, ..) => Some(YamlNode::Text { line, text: text.into_owned() }),
             Event::SequenceEnd | Event::MappingEnd => open.pop(),
             _ => None,
         };
         match (finished, open.last_mut()) {
-            (Some(node), Some(Node::List(nodes) | Node::Map(nodes))) => nodes.push(node),
+            (Some(node), Some(YamlNode::List(nodes) | YamlNode::Map(nodes))) => nodes.push(node),
             (Some(node), _) => return Ok(node),
             (None, _) => {}
         }
     }
-    Ok(Node::List(Vec::new()))
+    Ok(YamlNode::List(Vec::new()))
 }

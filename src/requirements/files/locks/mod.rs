@@ -1,4 +1,4 @@
-//! Files that a resolver wrote. Each reader here turns its entries into an [`Entry`].
+//! Files that a resolver wrote. Each reader here turns its entries into an [`LockEntry`].
 
 pub mod poetry;
 pub mod pylock;
@@ -11,18 +11,18 @@ use serde::Deserialize;
 
 use super::Unread;
 use super::graph::{Gap, ROOT};
-use super::reader::Reader;
+use super::reader::FileReader;
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, location};
 
 /// One package of a lock.
-struct Entry<'a> {
+struct LockEntry<'a> {
     name: &'a str,
     version: Option<&'a str>,
-    origin: Origin<'a>,
+    origin: LockedOrigin<'a>,
 }
 
-enum Origin<'a> {
+enum LockedOrigin<'a> {
     /// An index, which is PyPI if it has no address, and the files there that may be installed.
     Index(Option<&'a str>, Vec<&'a str>),
     /// One wheel or archive.
@@ -31,17 +31,17 @@ enum Origin<'a> {
     Source,
 }
 
-/// A wheel or an archive, in any format's words.
+/// A wheel or an archive. The aliases cover all the lock formats.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct File {
+struct LockedFile {
     #[serde(alias = "filename", alias = "file")]
     name: Option<String>,
     url: Option<String>,
     path: Option<String>,
 }
 
-impl File {
+impl LockedFile {
     fn location(&self) -> &str {
         self.path.as_deref().or(self.url.as_deref()).unwrap_or_default()
     }
@@ -51,7 +51,7 @@ impl File {
     }
 }
 
-impl Entry<'_> {
+impl LockEntry<'_> {
     /// A path starts in `base`.
     fn spec(&self, base: &Path) -> Result<Spec, String> {
         let mut spec = Spec { is_locked: true, ..Spec::named(self.name)? };
@@ -61,7 +61,7 @@ impl Entry<'_> {
 
     fn fill(&self, spec: &mut Spec, base: &Path) -> Result<(), String> {
         match &self.origin {
-            Origin::Index(index, files) => {
+            LockedOrigin::Index(index, files) => {
                 if let Some(url) = index {
                     spec.set_index(url);
                 }
@@ -70,8 +70,8 @@ impl Entry<'_> {
                     spec.wheels = files.iter().filter_map(name).collect();
                 }
             }
-            Origin::File(place) => spec.set_location(place, base)?,
-            Origin::Source => spec.from_source = true,
+            LockedOrigin::File(place) => spec.set_location(place, base)?,
+            LockedOrigin::Source => spec.from_source = true,
         }
         // A wheel's name has the local tag even where the lock leaves it out.
         match self.version.filter(|_| spec.range.is_empty()) {
@@ -94,7 +94,7 @@ fn check_version(format: &str, version: &str, known: &[&str]) -> Result<(), Stri
 }
 
 /// The lock is only for the machines that meet one of these markers, if there are any.
-fn require_environment(reader: &mut Reader, markers: &[String]) -> Result<(), String> {
+fn require_environment(reader: &mut FileReader, markers: &[String]) -> Result<(), String> {
     if markers.is_empty() {
         return Ok(());
     }

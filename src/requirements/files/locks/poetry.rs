@@ -8,34 +8,34 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::{Entry, File, Origin, check_version};
+use super::{LockEntry, LockedFile, LockedOrigin, check_version};
 use crate::requirements::files::graph::ROOT;
 use crate::requirements::files::pyproject::{self, Pyproject};
-use crate::requirements::files::reader::{Reader, folder_of};
+use crate::requirements::files::reader::{FileReader, folder_of};
 use crate::requirements::files::{Tool, poetry_range};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Lock {
-    package: Vec<Package>,
+pub struct PoetryLock {
+    package: Vec<PoetryPackage>,
     extras: BTreeMap<String, Vec<String>>,
-    metadata: Metadata,
+    metadata: PoetryMetadata,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Metadata {
+struct PoetryMetadata {
     lock_version: Option<String>,
     python_versions: String,
     /// Where the first version of the format keeps them.
-    files: BTreeMap<String, Vec<File>>,
+    files: BTreeMap<String, Vec<LockedFile>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Package {
+struct PoetryPackage {
     name: String,
     version: String,
     optional: bool,
@@ -43,12 +43,12 @@ struct Package {
     groups: Vec<String>,
     /// One for all groups, or one for each.
     markers: Option<Value>,
-    files: Vec<File>,
+    files: Vec<LockedFile>,
     dependencies: Table,
     source: BTreeMap<String, String>,
 }
 
-pub fn read(reader: &mut Reader, path: &Path, lock: Lock) -> Result<(), String> {
+pub fn read(reader: &mut FileReader, path: &Path, lock: PoetryLock) -> Result<(), String> {
     check_version(
         "poetry.lock",
         lock.metadata.lock_version.as_deref().unwrap_or("1"),
@@ -67,9 +67,9 @@ pub fn read(reader: &mut Reader, path: &Path, lock: Lock) -> Result<(), String> 
 }
 
 fn read_marked(
-    reader: &mut Reader,
+    reader: &mut FileReader,
     path: &Path,
-    lock: &Lock,
+    lock: &PoetryLock,
     project: Option<&Pyproject>,
 ) -> Result<(), String> {
     for name in lock.extras.keys() {
@@ -105,17 +105,18 @@ fn parse_marker(text: Option<&str>) -> Result<Marker, String> {
     }
 }
 
-impl Lock {
-    fn spec(&self, package: &Package, path: &Path) -> Result<Spec, String> {
+impl PoetryLock {
+    fn spec(&self, package: &PoetryPackage, path: &Path) -> Result<Spec, String> {
         let field = |name: &str| package.source.get(name).map(String::as_str);
         let origin = match (field("type"), field("url")) {
-            (Some("url" | "file"), Some(location)) => Origin::File(location),
-            (Some("git" | "directory"), _) => Origin::Source,
+            (Some("url" | "file"), Some(location)) => LockedOrigin::File(location),
+            (Some("git" | "directory"), _) => LockedOrigin::Source,
             (_, index) => {
                 let files = self.metadata.files.get(&package.name).unwrap_or(&package.files);
-                Origin::Index(index, files.iter().map(File::name).collect())
+                LockedOrigin::Index(index, files.iter().map(LockedFile::name).collect())
             }
         };
-        Entry { name: &package.name, version: Some(&package.version), origin }.spec(folder_of(path))
+        LockEntry { name: &package.name, version: Some(&package.version), origin }
+            .spec(folder_of(path))
     }
 }

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Entry, Origin, check_version, index_of_file, require_environment};
+use super::{LockEntry, LockedOrigin, check_version, index_of_file, require_environment};
 use crate::requirements::files::graph::{Gap, ROOT};
-use crate::requirements::files::reader::Reader;
+use crate::requirements::files::reader::FileReader;
 use crate::requirements::files::{Unread, left_out};
 use crate::requirements::spec::{Marker, parse_range};
 use crate::requirements::{Spec, leading_name};
 
-pub fn read(reader: &mut Reader, report: Value) -> Result<(), String> {
+pub fn read(reader: &mut FileReader, report: Value) -> Result<(), String> {
     check_version("pip's report", report["version"].as_str().unwrap_or("1"), &["0", "1"])?;
     reader.contents.names_all_sources = true;
     let fact = |name: &str| report["environment"][name].as_str();
@@ -32,14 +32,14 @@ fn spec_of(item: &Value) -> Result<Spec, String> {
     let (metadata, download) = (&item["metadata"], &item["download_info"]);
     let url = download["url"].as_str().unwrap_or_default();
     let origin = if download.get("vcs_info").or(download.get("dir_info")).is_some() {
-        Origin::Source
+        LockedOrigin::Source
     } else if item["is_direct"] == true {
-        Origin::File(url)
+        LockedOrigin::File(url)
     } else {
-        Origin::Index(index_of_file(url), Vec::new())
+        LockedOrigin::Index(index_of_file(url), Vec::new())
     };
     let name = metadata["name"].as_str().ok_or("a package in this report has no name")?;
-    let entry = Entry { name, version: metadata["version"].as_str(), origin };
+    let entry = LockEntry { name, version: metadata["version"].as_str(), origin };
     let extras = strings(&item["requested_extras"]).map(leading_name).collect();
     Ok(Spec { extras, ..entry.spec(Path::new(""))? })
 }
@@ -49,7 +49,7 @@ fn strings(list: &Value) -> impl Iterator<Item = &str> {
 }
 
 /// pip leaves out what is installed already.
-fn add_gap_for_installed(reader: &mut Reader, items: &[Value]) -> Result<(), String> {
+fn add_gap_for_installed(reader: &mut FileReader, items: &[Value]) -> Result<(), String> {
     let listed: Vec<String> = reader
         .contents
         .graph

@@ -6,68 +6,68 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::{Entry, File, Origin, check_version, require_environment};
+use super::{LockEntry, LockedFile, LockedOrigin, check_version, require_environment};
 use crate::requirements::files::graph::{Graph, Id, ROOT};
-use crate::requirements::files::reader::{Reader, folder_of};
+use crate::requirements::files::reader::{FileReader, folder_of};
 use crate::requirements::files::{Tool, pyproject};
 use crate::requirements::spec::{Marker, parse_range};
 use crate::requirements::{Spec, leading_name};
 
-type Lists = BTreeMap<String, Vec<Dependency>>;
+type Lists = BTreeMap<String, Vec<UvDependency>>;
 /// Such as `registry = URL` or `editable = "."`.
-type Source = BTreeMap<String, String>;
+type SourceTable = BTreeMap<String, String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Lock {
+pub struct UvLock {
     version: u32,
     requires_python: String,
     supported_markers: Vec<String>,
-    conflicts: Vec<Vec<Conflict>>,
+    conflicts: Vec<Vec<ConflictItem>>,
     manifest: Manifest,
-    package: Vec<Package>,
+    package: Vec<UvPackage>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 struct Manifest {
     members: Vec<String>,
-    /// Those of a script.
-    requirements: Vec<Dependency>,
-    /// Those of a root that is no project.
+    /// The requirements, if the lock is that of a script.
+    requirements: Vec<UvDependency>,
+    /// The groups of a workspace root that has no `[project]`.
     dependency_groups: Lists,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Package {
+struct UvPackage {
     name: String,
     version: Option<String>,
-    source: Source,
+    source: SourceTable,
     resolution_markers: Vec<String>,
-    dependencies: Vec<Dependency>,
+    dependencies: Vec<UvDependency>,
     optional_dependencies: Lists,
     #[serde(alias = "dependency-groups")]
     dev_dependencies: Lists,
-    sdist: Option<File>,
-    wheels: Vec<File>,
-    metadata: Metadata,
+    sdist: Option<LockedFile>,
+    wheels: Vec<LockedFile>,
+    metadata: UvMetadata,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Metadata {
-    /// Also those that bring nothing.
+struct UvMetadata {
+    /// All its extras, also those with no dependencies.
     provides_extras: Vec<String>,
 }
 
 /// It has a version and a source only if the name is not enough.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Dependency {
+struct UvDependency {
     name: String,
     version: Option<String>,
-    source: Option<Source>,
+    source: Option<SourceTable>,
     #[serde(alias = "extras")]
     extra: Vec<String>,
     marker: Option<String>,
@@ -76,15 +76,15 @@ struct Dependency {
 /// One of several things that cannot be installed together.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Conflict {
+pub struct ConflictItem {
     package: Option<String>,
     #[serde(alias = "group")]
     extra: Option<String>,
 }
 
-impl Conflict {
+impl ConflictItem {
     /// The extras, groups and projects that conflict with a chosen extra or group.
-    pub fn excluded(sets: &[Vec<Self>], reader: &Reader) -> Result<Vec<String>, String> {
+    pub fn excluded(sets: &[Vec<Self>], reader: &FileReader) -> Result<Vec<String>, String> {
         let name = |one: &Self| one.extra.clone().or_else(|| one.package.clone());
         let of_set = |set: &Vec<Self>| {
             reader.excluded_by_choice(&set.iter().filter_map(name).collect::<Vec<_>>())
@@ -94,28 +94,29 @@ impl Conflict {
 }
 
 /// A package with its places in the graph.
-struct Placed<'a> {
-    package: &'a Package,
+struct PackageNode<'a> {
+    package: &'a UvPackage,
     id: Id,
     extras: BTreeMap<&'a str, Id>,
-    /// Where this entry is the one for its name.
+    /// The platforms for which this entry counts, if its name has several.
     fork: Marker,
 }
 
-struct Packages<'a>(BTreeMap<&'a str, Vec<Placed<'a>>>);
+struct PackageNodes<'a>(BTreeMap<&'a str, Vec<PackageNode<'a>>>);
 
 /// Real locks have one for each platform, Python and CUDA.
 const MAX_ENTRIES_OF_ONE_NAME: usize = 256;
 
-pub fn read(reader: &mut Reader, path: &Path, lock: Lock) -> Result<(), String> {
+pub fn read(reader: &mut FileReader, path: &Path, lock: UvLock) -> Result<(), String> {
     check_version("uv.lock", &lock.version.to_string(), &["1"])?;
     reader.contents.tool = Some(Tool::Uv);
     reader.contents.names_all_sources = true;
     reader.contents.python = Some(Marker::Python(parse_range(&lock.requires_python)?));
     require_environment(reader, &lock.supported_markers)?;
 
-    let excluded = Conflict::excluded(&lock.conflicts, reader)?;
-    let packages = Packages::place(&lock, folder_of(path), &excluded, &mut reader.contents.graph)?;
+    let excluded = ConflictItem::excluded(&lock.conflicts, reader)?;
+    let packages =
+        PackageNodes::place(&lock, folder_of(path), &excluded, &mut reader.contents.graph)?;
     let roots = packages.roots(&lock.manifest.members);
     let Manifest { requirements, dependency_groups, .. } = &lock.manifest;
     if roots.is_empty() && requirements.is_empty() && dependency_groups.is_empty() {
@@ -123,12 +124,12 @@ pub fn read(reader: &mut Reader, path: &Path, lock: Lock) -> Result<(), String> 
     }
     packages.link_all(&mut reader.contents.graph, ROOT, requirements)?;
 
-    // Only the project's own file says which groups are installed unasked.
+    // Only the project's own file says which groups are installed by default.
     let is_own = |file: &pyproject::Pyproject| {
         file.name().is_none_or(|name| roots.iter().any(|root| root.package.name == name))
     };
     let project = pyproject::beside(reader, path).filter(is_own).unwrap_or_default();
-    let add_groups = |reader: &mut Reader, owner: &str, groups: &Lists| {
+    let add_groups = |reader: &mut FileReader, owner: &str, groups: &Lists| {
         groups.iter().try_for_each(|(name, dependencies)| {
             let id = reader.contents.graph.node(None)?;
             reader.contents.graph.switch_on(id, conflict_name("group", owner, Some(name)));
@@ -152,7 +153,7 @@ fn conflict_name(kind: &str, package: &str, part: Option<&str>) -> String {
     leading_name(&format!("{kind}-{}-{package}{part}", package.len()))
 }
 
-impl Package {
+impl UvPackage {
     fn folder(&self) -> Option<&String> {
         ["editable", "virtual", "directory"].iter().find_map(|key| self.source.get(*key))
     }
@@ -166,18 +167,18 @@ impl Package {
         let origin = match (self.source.get("registry"), file) {
             (Some(url), _) => {
                 let files = self.wheels.iter().chain(&self.sdist);
-                Origin::Index(Some(url), files.map(File::name).collect())
+                LockedOrigin::Index(Some(url), files.map(LockedFile::name).collect())
             }
-            (_, Some(location)) => Origin::File(location),
-            _ => Origin::Source,
+            (_, Some(location)) => LockedOrigin::File(location),
+            _ => LockedOrigin::Source,
         };
-        Entry { name: &self.name, version: self.version.as_deref(), origin }.spec(base)
+        LockEntry { name: &self.name, version: self.version.as_deref(), origin }.spec(base)
     }
 }
 
-impl<'a> Packages<'a> {
+impl<'a> PackageNodes<'a> {
     fn place(
-        lock: &'a Lock,
+        lock: &'a UvLock,
         base: &Path,
         excluded: &[String],
         graph: &mut Graph,
@@ -213,9 +214,9 @@ impl<'a> Packages<'a> {
                     "{name} has more than the limit of {MAX_ENTRIES_OF_ONE_NAME} entries"
                 ));
             }
-            namesakes.push(Placed { package, id, extras, fork });
+            namesakes.push(PackageNode { package, id, extras, fork });
         }
-        for Placed { package, id, extras, .. } in packages.all() {
+        for PackageNode { package, id, extras, .. } in packages.all() {
             packages.link_all(graph, *id, &package.dependencies)?;
             for (extra, id) in extras {
                 let dependencies = package.optional_dependencies.get(*extra);
@@ -225,32 +226,32 @@ impl<'a> Packages<'a> {
         Ok(packages)
     }
 
-    fn all(&self) -> impl Iterator<Item = &Placed<'a>> {
+    fn all(&self) -> impl Iterator<Item = &PackageNode<'a>> {
         self.0.values().flatten()
     }
 
     /// The project in the lock's folder or, if there is none, every member of the workspace.
-    fn roots(&self, members: &[String]) -> Vec<&Placed<'a>> {
+    fn roots(&self, members: &[String]) -> Vec<&PackageNode<'a>> {
         if let Some(top) = self.all().find(|one| one.package.is_at_top()) {
             return vec![top];
         }
         members.iter().filter_map(|name| self.0.get(name.as_str())?.first()).collect()
     }
 
-    fn link_all(&self, graph: &mut Graph, from: Id, all: &[Dependency]) -> Result<(), String> {
+    fn link_all(&self, graph: &mut Graph, from: Id, all: &[UvDependency]) -> Result<(), String> {
         all.iter().try_for_each(|dependency| {
             self.link(graph, from, dependency)
                 .map_err(|problem| format!("the dependency {}: {problem}", dependency.name))
         })
     }
 
-    fn link(&self, graph: &mut Graph, from: Id, dependency: &Dependency) -> Result<(), String> {
-        let is_meant = |one: &&Placed| {
+    fn link(&self, graph: &mut Graph, from: Id, dependency: &UvDependency) -> Result<(), String> {
+        let is_meant = |one: &&PackageNode| {
             (dependency.version.is_none() || dependency.version == one.package.version)
                 && dependency.source.as_ref().is_none_or(|source| *source == one.package.source)
         };
         let namesakes = self.0.get(dependency.name.as_str()).into_iter().flatten();
-        let meant: Vec<&Placed> = namesakes.filter(is_meant).collect();
+        let meant: Vec<&PackageNode> = namesakes.filter(is_meant).collect();
         if meant.is_empty() {
             return Err(
                 "it has no entry, so this uv.lock is damaged. Make it again: uv lock".into()

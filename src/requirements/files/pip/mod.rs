@@ -6,11 +6,11 @@ mod options;
 use std::path::Path;
 
 use super::graph::{Gap, Id, ROOT};
-use super::reader::{Reader, folder_of, name_of};
+use super::reader::{FileReader, folder_of, name_of};
 use super::{Unread, foreign, pyproject};
-use crate::requirements::spec::{Marker, Parts};
+use crate::requirements::spec::{Marker, RequirementParts};
 use crate::requirements::{Index, Spec, location, validate};
-use options::Options;
+use options::LineOptions;
 
 /// What a file's requirements are.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ pub enum Role {
 
 /// `working_folder` is where pip runs. Includes start in the file's folder, and other paths there.
 pub fn read(
-    reader: &mut Reader,
+    reader: &mut FileReader,
     path: &Path,
     text: &str,
     role: Role,
@@ -33,18 +33,18 @@ pub fn read(
     }
     let lines = lines::logical((1..).zip(text.lines()));
     let is_locked = is_compiled(text, &lines);
-    let mut file = File { reader, path, role, working_folder, is_locked };
+    let mut file = RequirementsFile { reader, path, role, working_folder, is_locked };
     file.read_lines(&lines).map_err(|problem| foreign::text(text).unwrap_or(problem))
 }
 
 /// The numbered lines that another file holds for pip, which runs in that file's folder.
 pub fn read_section(
-    reader: &mut Reader,
+    reader: &mut FileReader,
     path: &Path,
     lines: &[(usize, &str)],
 ) -> Result<(), String> {
     let (role, working_folder) = (Role::Wanted(ROOT), folder_of(path));
-    let mut file = File { reader, path, role, working_folder, is_locked: false };
+    let mut file = RequirementsFile { reader, path, role, working_folder, is_locked: false };
     file.read_lines(&lines::logical(lines.iter().copied()))
 }
 
@@ -56,7 +56,7 @@ fn is_compiled(text: &str, lines: &[(usize, String)]) -> bool {
         return !header_has("--no-deps");
     }
     let is_pinned = |line: &str| {
-        let parts = Parts::of(options::split(line.trim()).0);
+        let parts = RequirementParts::of(options::split(line.trim()).0);
         parts.head.is_empty() || parts.location.is_some() || parts.head.contains("==")
     };
     text.contains("# via") && lines.iter().all(|(_, line)| is_pinned(line))
@@ -68,15 +68,15 @@ fn needs_network(url: &str) -> String {
     )
 }
 
-struct File<'a, 'b> {
-    reader: &'a mut Reader<'b>,
+struct RequirementsFile<'a, 'b> {
+    reader: &'a mut FileReader<'b>,
     path: &'a Path,
     role: Role,
     working_folder: &'a Path,
     is_locked: bool,
 }
 
-impl File<'_, '_> {
+impl RequirementsFile<'_, '_> {
     fn read_lines(&mut self, lines: &[(usize, String)]) -> Result<(), String> {
         for (number, line) in lines {
             self.read_line(line).map_err(|problem| format!("line {number}: {problem}"))?;
@@ -94,7 +94,7 @@ impl File<'_, '_> {
                 format!("pip refuses {} with its variables filled in", validate::quote(written))
             }
         };
-        let options = Options::parse(options).map_err(hide)?;
+        let options = LineOptions::parse(options).map_err(hide)?;
         if !requirement.is_empty() {
             return self.add(requirement).map_err(hide);
         }
@@ -139,14 +139,14 @@ impl File<'_, '_> {
     /// After `-e`, a plain word is a folder.
     fn add_editable(&mut self, words: &[String]) -> Result<(), String> {
         let line = words.join(" ");
-        match Parts::of(&line).location {
+        match RequirementParts::of(&line).location {
             Some(_) => self.add(&line),
             None => self.add(&format!("./{line}")),
         }
     }
 
     fn add(&mut self, requirement: &str) -> Result<(), String> {
-        let parts = Parts::of(requirement);
+        let parts = RequirementParts::of(requirement);
         // A token or a branch in a URL does not change which package it is.
         let deciding = match parts.location {
             Some(place) if location::is_wheel(place) => location::segments(place).pop(),
@@ -216,7 +216,7 @@ impl File<'_, '_> {
         self.reader.open(&path, &mut |reader, text| read(reader, &path, text, role, working_folder))
     }
 
-    fn set_indexes(&mut self, options: &Options) -> Result<(), String> {
+    fn set_indexes(&mut self, options: &LineOptions) -> Result<(), String> {
         let main = self.known(options.values("index-url").last())?.pop();
         let extra = self.known(options.values("extra-index-url"))?;
         let links = self.known(options.first("find-links"))?;

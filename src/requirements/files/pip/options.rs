@@ -29,13 +29,13 @@ const OPTIONS: [(&str, Option<char>, bool); 21] = [
 ];
 
 #[derive(Default)]
-pub struct Options {
+pub struct LineOptions {
     given: Vec<(&'static str, String)>,
     /// pip ignores them.
     pub stray_words: Vec<String>,
 }
 
-impl Options {
+impl LineOptions {
     pub fn parse(text: &str) -> Result<Self, String> {
         let (mut options, mut words) = (Self::default(), words(text)?.into_iter());
         while let Some(word) = words.next() {
@@ -72,10 +72,10 @@ pub fn split(line: &str) -> (&str, &str) {
     (requirement.trim(), options)
 }
 
-type Known = (&'static str, Option<char>, bool);
+type KnownOption = (&'static str, Option<char>, bool);
 
 /// The option, and the value that is a part of the same word.
-fn find(word: &str) -> Result<(Known, Option<&str>), String> {
+fn find(word: &str) -> Result<(KnownOption, Option<&str>), String> {
     let unknown = |typed: &str, hint: String| {
         format!("{} is not an option that pip takes in a file{hint}", validate::quote(typed))
     };
@@ -87,7 +87,8 @@ fn find(word: &str) -> Result<(Known, Option<&str>), String> {
         return Ok((option.ok_or_else(|| unknown(word, String::new()))?, value));
     };
     let (name, value) = long.split_once('=').map_or((long, None), |(a, b)| (a, Some(b)));
-    let starting: Vec<Known> = OPTIONS.into_iter().filter(|one| one.0.starts_with(name)).collect();
+    let starting: Vec<KnownOption> =
+        OPTIONS.into_iter().filter(|one| one.0.starts_with(name)).collect();
     match (starting.iter().find(|option| option.0 == name), &starting[..]) {
         (Some(option), _) | (None, [option]) => Ok((*option, value)),
         _ => {
@@ -116,7 +117,7 @@ mod tests {
             (r#"--requirement="C:\my app\gpu.txt""#, r"C:\my app\gpu.txt"),
             (r"-r'\\server\pins.txt'", r"\\server\pins.txt"),
         ] {
-            assert_eq!(Options::parse(line).unwrap().first("requirement").unwrap(), expected);
+            assert_eq!(LineOptions::parse(line).unwrap().first("requirement").unwrap(), expected);
         }
     }
 }

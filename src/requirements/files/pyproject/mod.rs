@@ -12,25 +12,25 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::graph::{Gap, Id, ROOT};
-use super::reader::{Reader, folder_of};
-use super::{Tool, Unread, document};
+use super::reader::{FileReader, folder_of};
+use super::{Tool, Unread, format};
 use crate::requirements::leading_name;
 use crate::requirements::spec::{Marker, parse_range};
-use project::Project;
+use project::ProjectReader;
 
 const FILE_NAME: &str = "pyproject.toml";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Pyproject {
-    project: Standard,
+    project: ProjectTable,
     dependency_groups: BTreeMap<String, Vec<Value>>,
     tool: Tools,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Standard {
+struct ProjectTable {
     name: Option<String>,
     requires_python: Option<String>,
     dependencies: Vec<String>,
@@ -41,8 +41,8 @@ struct Standard {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tools {
-    uv: Option<uv::Settings>,
-    poetry: Option<poetry::Settings>,
+    uv: Option<uv::ToolUv>,
+    poetry: Option<poetry::ToolPoetry>,
     setuptools: Table,
 }
 
@@ -56,14 +56,14 @@ pub fn lists_dependencies(table: &Table) -> bool {
         || tool("uv").is_some_and(|uv| uv.get("workspace").is_some())
 }
 
-pub fn read(reader: &mut Reader, path: &Path, file: &Pyproject) -> Result<(), String> {
+pub fn read(reader: &mut FileReader, path: &Path, file: &Pyproject) -> Result<(), String> {
     let tool = file.tool();
     reader.contents.tool = tool;
     reader.contents.is_project = true;
     reader.contents.names_all_sources = tool == Some(Tool::Poetry);
     reader.contents.python = file.python()?;
 
-    let mut project = Project::new(reader, path, file, tool)?;
+    let mut project = ProjectReader::new(reader, path, file, tool)?;
     project.add_dependencies(ROOT)?;
     project.add_groups()?;
     project.add_settings()?;
@@ -83,7 +83,7 @@ pub fn read(reader: &mut Reader, path: &Path, file: &Pyproject) -> Result<(), St
 /// Adds what the project in `folder` needs below `parent`, and gives its name. Only the `tool` that
 /// installs it reads its sources.
 pub fn follow(
-    reader: &mut Reader,
+    reader: &mut FileReader,
     folder: &Path,
     extras: &[String],
     parent: Id,
@@ -107,7 +107,7 @@ pub fn follow(
         return Ok(None);
     };
     reader.open(&path, &mut |reader, _| {
-        let mut project = Project::new(reader, &path, &file, tool)?;
+        let mut project = ProjectReader::new(reader, &path, &file, tool)?;
         project.add_dependencies(parent)?;
         project.link_extras(parent, extras, &Marker::Always)
     })?;
@@ -115,13 +115,13 @@ pub fn follow(
 }
 
 /// The project that a lock file belongs to.
-pub fn beside(reader: &Reader, lock: &Path) -> Option<Pyproject> {
+pub fn beside(reader: &FileReader, lock: &Path) -> Option<Pyproject> {
     load(reader, &folder_of(lock).join(FILE_NAME))
 }
 
-fn load(reader: &Reader, path: &Path) -> Option<Pyproject> {
-    let table = document::parse(&(reader.load)(path).ok()?).ok().filter(lists_dependencies)?;
-    document::typed(table).ok()
+fn load(reader: &FileReader, path: &Path) -> Option<Pyproject> {
+    let table = format::parse_toml(&(reader.load)(path).ok()?).ok().filter(lists_dependencies)?;
+    format::from_toml(table).ok()
 }
 
 impl Pyproject {
@@ -139,7 +139,7 @@ impl Pyproject {
         }
     }
 
-    /// Whether `uv sync` or `poetry install` takes this group unasked.
+    /// Whether `uv sync` or `poetry install` installs this group by default.
     pub fn installs_group(&self, name: &str, tool: Tool) -> bool {
         match tool {
             Tool::Uv => self.tool.uv.as_ref().map_or(name == "dev", |uv| uv.installs_group(name)),
@@ -150,7 +150,7 @@ impl Pyproject {
     fn python(&self) -> Result<Option<Marker>, String> {
         let standard = self.project.requires_python.as_deref().map(parse_range).transpose();
         let standard = standard.map_err(|problem| format!("requires-python: {problem}"))?;
-        let poetrys = self.tool.poetry.as_ref().map(poetry::Settings::python).transpose()?;
+        let poetrys = self.tool.poetry.as_ref().map(poetry::ToolPoetry::python).transpose()?;
         Ok(standard.map(Marker::Python).into_iter().chain(poetrys.flatten()).reduce(Marker::and))
     }
 }

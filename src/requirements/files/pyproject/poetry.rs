@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::Standard;
-use super::project::Project;
-use super::sources::{self, Place, Source, Sources};
+use super::ProjectTable;
+use super::project::ProjectReader;
+use super::sources::{self, PackageSource, PackageSources, Place};
 use crate::requirements::files::graph::Id;
-use crate::requirements::files::reader::Reader;
-use crate::requirements::files::{document, poetry_range};
+use crate::requirements::files::reader::FileReader;
+use crate::requirements::files::{format, poetry_range};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
 use crate::util::text;
@@ -19,7 +19,7 @@ const PYPI: &str = "https://pypi.org/simple";
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Settings {
+pub struct ToolPoetry {
     pub name: Option<String>,
     dependencies: Table,
     dev_dependencies: Table,
@@ -46,7 +46,7 @@ struct Repository {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Entry {
+struct DependencyEntry {
     version: String,
     extras: Vec<String>,
     optional: bool,
@@ -65,7 +65,7 @@ struct Dependency {
     is_optional: bool,
 }
 
-impl Settings {
+impl ToolPoetry {
     pub fn python(&self) -> Result<Option<Marker>, String> {
         let range = self.dependencies.get("python").and_then(Value::as_str);
         range.map(poetry_range::of_python).transpose()
@@ -76,15 +76,16 @@ impl Settings {
     }
 
     /// Beside the standard tables, Poetry's own only add to what those say of a package.
-    fn additions(&self, standard: &Standard) -> Result<Vec<Dependency>, String> {
+    fn additions(&self, standard: &ProjectTable) -> Result<Vec<Dependency>, String> {
         if is_empty(standard) { Ok(Vec::new()) } else { self.parse(&self.dependencies) }
     }
 
-    pub fn sources(&self, standard: &Standard) -> Result<Sources, String> {
-        let mut sources = Sources::default();
+    pub fn sources(&self, standard: &ProjectTable) -> Result<PackageSources, String> {
+        let mut sources = PackageSources::default();
         for Dependency { spec, place, .. } in self.additions(standard)? {
             if let Some(place) = place {
-                sources.add(&spec.name, Source { place, marker: spec.marker, only_in: None })?;
+                sources
+                    .add(&spec.name, PackageSource { place, marker: spec.marker, only_in: None })?;
             }
         }
         Ok(sources)
@@ -92,8 +93,8 @@ impl Settings {
 
     pub fn add_dependencies(
         &self,
-        project: &mut Project,
-        standard: &Standard,
+        project: &mut ProjectReader,
+        standard: &ProjectTable,
         parent: Id,
     ) -> Result<(), String> {
         if !standard.dependencies.is_empty() {
@@ -118,7 +119,7 @@ impl Settings {
         Ok(())
     }
 
-    pub fn add_groups(&self, project: &mut Project) -> Result<(), String> {
+    pub fn add_groups(&self, project: &mut ProjectReader) -> Result<(), String> {
         let groups = self.group.iter().map(|(name, group)| (name.as_str(), &group.dependencies));
         let old = Some(("dev", &self.dev_dependencies)).filter(|(_, table)| !table.is_empty());
         for (name, table) in groups.chain(old) {
@@ -130,7 +131,11 @@ impl Settings {
         Ok(())
     }
 
-    pub fn add_settings(&self, reader: &mut Reader, standard: &Standard) -> Result<(), String> {
+    pub fn add_settings(
+        &self,
+        reader: &mut FileReader,
+        standard: &ProjectTable,
+    ) -> Result<(), String> {
         let mut ranges =
             self.additions(standard)?.into_iter().filter(|one| !one.spec.range.is_empty());
         ranges.try_for_each(|one| reader.constrain(one.spec))?;
@@ -152,7 +157,7 @@ impl Settings {
     fn parse(&self, table: &Table) -> Result<Vec<Dependency>, String> {
         let packages = table.iter().filter(|(name, _)| *name != "python");
         let entries = packages.flat_map(|(name, entries)| {
-            document::one_or_many(entries).iter().map(move |entry| (name, entry))
+            format::one_or_many(entries).iter().map(move |entry| (name, entry))
         });
         let parse = |(name, entry): (&String, &Value)| {
             self.parse_one(name, entry)
@@ -163,8 +168,10 @@ impl Settings {
 
     fn parse_one(&self, name: &str, entry: &Value) -> Result<Dependency, String> {
         let entry = match entry {
-            Value::String(version) => Entry { version: version.clone(), ..Entry::default() },
-            table => document::typed(table.clone())?,
+            Value::String(version) => {
+                DependencyEntry { version: version.clone(), ..DependencyEntry::default() }
+            }
+            table => format::from_toml(table.clone())?,
         };
         let mut spec = Spec::named(name)?;
         spec.set_range(&poetry_range::of_package(&entry.version)?);
@@ -188,18 +195,18 @@ impl Settings {
     }
 }
 
-fn is_empty(standard: &Standard) -> bool {
+fn is_empty(standard: &ProjectTable) -> bool {
     standard.dependencies.is_empty() && standard.optional_dependencies.is_empty()
 }
 
 impl Repository {
-    /// Only PyPI has none.
+    /// A source without a URL is PyPI.
     fn url(&self) -> String {
         self.url.as_deref().unwrap_or(PYPI).to_owned()
     }
 }
 
-impl Entry {
+impl DependencyEntry {
     fn marker(&self) -> Result<Marker, String> {
         let test = |platform: &str| match platform.trim().strip_prefix("!=") {
             Some(other) => format!("sys_platform != '{}'", other.trim()),

@@ -5,32 +5,32 @@ use std::path::Path;
 
 use toml::Value;
 
-use super::sources::{Place, Sources};
+use super::sources::{PackageSources, Place};
 use super::{Pyproject, follow};
 use crate::requirements::files::graph::{Gap, Id, ROOT};
-use crate::requirements::files::reader::{Reader, folder_of, name_of};
-use crate::requirements::files::{Tool, Unread, document, pip};
-use crate::requirements::spec::{Marker, Parts};
+use crate::requirements::files::reader::{FileReader, folder_of, name_of};
+use crate::requirements::files::{Tool, Unread, format, pip};
+use crate::requirements::spec::{Marker, RequirementParts};
 use crate::requirements::{Spec, leading_name, location};
 
-pub struct Project<'a, 'b> {
-    pub reader: &'a mut Reader<'b>,
+pub struct ProjectReader<'a, 'b> {
+    pub reader: &'a mut FileReader<'b>,
     path: &'a Path,
     file: &'a Pyproject,
     tool: Option<Tool>,
     name: Option<String>,
-    sources: Sources,
+    sources: PackageSources,
     pub extras: BTreeMap<String, Id>,
     pub groups: BTreeMap<String, Id>,
 }
 
 /// A list of requirements: its node, and its name unless it is the main one.
 #[derive(Clone, Copy)]
-pub struct List<'a>(pub Id, pub Option<&'a str>);
+pub struct DependencyList<'a>(pub Id, pub Option<&'a str>);
 
-impl<'a, 'b> Project<'a, 'b> {
+impl<'a, 'b> ProjectReader<'a, 'b> {
     pub fn new(
-        reader: &'a mut Reader<'b>,
+        reader: &'a mut FileReader<'b>,
         path: &'a Path,
         file: &'a Pyproject,
         tool: Option<Tool>,
@@ -38,7 +38,7 @@ impl<'a, 'b> Project<'a, 'b> {
         let sources = match (tool, &file.tool.uv, &file.tool.poetry) {
             (Some(Tool::Uv), Some(uv), _) => uv.sources()?,
             (Some(Tool::Poetry), _, Some(poetry)) => poetry.sources(&file.project)?,
-            _ => Sources::default(),
+            _ => PackageSources::default(),
         };
         let (extras, groups) = Default::default();
         Ok(Self { reader, path, file, tool, name: file.name(), sources, extras, groups })
@@ -59,10 +59,10 @@ impl<'a, 'b> Project<'a, 'b> {
         for name in standard.optional_dependencies.keys() {
             self.extra(name)?;
         }
-        self.add_all(List(parent, None), &standard.dependencies)?;
+        self.add_all(DependencyList(parent, None), &standard.dependencies)?;
         for (name, requirements) in &standard.optional_dependencies {
             let id = self.extra(name)?;
-            self.add_all(List(id, Some(&leading_name(name))), requirements)?;
+            self.add_all(DependencyList(id, Some(&leading_name(name))), requirements)?;
         }
         match &file.tool.poetry {
             Some(poetry) => poetry.add_dependencies(self, standard, parent),
@@ -91,7 +91,7 @@ impl<'a, 'b> Project<'a, 'b> {
     fn add_files(&mut self, parent: Id, setting: &Value) -> Result<(), String> {
         let folder = folder_of(self.path);
         let Some(files) = setting.get("file") else { return self.add_dynamic_gap(parent) };
-        for name in document::one_or_many(files).iter().filter_map(Value::as_str) {
+        for name in format::one_or_many(files).iter().filter_map(Value::as_str) {
             let path = folder.join(".").join(name);
             if (self.reader.load)(&path).is_err() {
                 return self.add_dynamic_gap(parent);
@@ -117,18 +117,18 @@ impl<'a, 'b> Project<'a, 'b> {
         for (name, entries) in &file.dependency_groups {
             let id = self.group(name)?;
             for entry in entries {
-                self.add_to_group(List(id, Some(&leading_name(name))), entry)
+                self.add_to_group(DependencyList(id, Some(&leading_name(name))), entry)
                     .map_err(|problem| format!("dependency-groups.{name}: {problem}"))?;
             }
         }
         if let Some(uv) = file.tool.uv.as_ref().filter(|uv| !uv.dev_dependencies.is_empty()) {
             let id = self.group("dev")?;
-            self.add_all(List(id, Some("dev")), &uv.dev_dependencies)?;
+            self.add_all(DependencyList(id, Some("dev")), &uv.dev_dependencies)?;
         }
         file.tool.poetry.as_ref().map_or(Ok(()), |poetry| poetry.add_groups(self))
     }
 
-    fn add_to_group(&mut self, list: List, entry: &Value) -> Result<(), String> {
+    fn add_to_group(&mut self, list: DependencyList, entry: &Value) -> Result<(), String> {
         if let Some(requirement) = entry.as_str() {
             return self.add_text(list, requirement);
         }
@@ -154,7 +154,7 @@ impl<'a, 'b> Project<'a, 'b> {
                 }
                 for text in &uv.override_dependencies {
                     let specs = self.at_each_source(text)?;
-                    specs.into_iter().try_for_each(|spec| self.reader.overrule(spec))?;
+                    specs.into_iter().try_for_each(|spec| self.reader.add_override(spec))?;
                 }
                 Ok(())
             }
@@ -166,17 +166,17 @@ impl<'a, 'b> Project<'a, 'b> {
     }
 
     fn at_each_source(&self, requirement: &str) -> Result<Vec<Spec>, String> {
-        let spec = Parts::of(requirement).into_spec(folder_of(self.path))?;
+        let spec = RequirementParts::of(requirement).into_spec(folder_of(self.path))?;
         let places = self.sources.of(&spec.name, None).into_iter();
         places.map(|(place, marker)| self.placed(spec.clone(), place.as_ref(), marker)).collect()
     }
 
-    fn add_all(&mut self, list: List, requirements: &[String]) -> Result<(), String> {
+    fn add_all(&mut self, list: DependencyList, requirements: &[String]) -> Result<(), String> {
         requirements.iter().try_for_each(|text| self.add_text(list, text))
     }
 
-    fn add_text(&mut self, list: List, requirement: &str) -> Result<(), String> {
-        let parts = Parts::of(requirement);
+    fn add_text(&mut self, list: DependencyList, requirement: &str) -> Result<(), String> {
+        let parts = RequirementParts::of(requirement);
         let location = parts.location.map(|place| Place::Location(place.to_owned()));
         let spec = parts.into_spec(folder_of(self.path))?;
         if Some(&spec.name) == self.name.as_ref() {
@@ -242,7 +242,7 @@ impl<'a, 'b> Project<'a, 'b> {
 fn node_of(
     nodes: &mut BTreeMap<String, Id>,
     name: &str,
-    reader: &mut Reader,
+    reader: &mut FileReader,
 ) -> Result<Id, String> {
     let name = leading_name(name);
     if let Some(id) = nodes.get(&name) {

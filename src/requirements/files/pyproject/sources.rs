@@ -17,7 +17,7 @@ pub enum Place {
     Workspace,
 }
 
-pub struct Source {
+pub struct PackageSource {
     pub place: Place,
     pub marker: Marker,
     /// It counts only for a requirement in this extra or group.
@@ -25,10 +25,10 @@ pub struct Source {
 }
 
 #[derive(Default)]
-pub struct Sources(BTreeMap<String, Vec<Source>>);
+pub struct PackageSources(BTreeMap<String, Vec<PackageSource>>);
 
-impl Sources {
-    pub fn add(&mut self, package: &str, source: Source) -> Result<(), String> {
+impl PackageSources {
+    pub fn add(&mut self, package: &str, source: PackageSource) -> Result<(), String> {
         let sources = self.0.entry(leading_name(package)).or_default();
         if sources.len() >= MAX_FOR_ONE_PACKAGE {
             return Err(format!("more than the limit of {MAX_FOR_ONE_PACKAGE} sources"));
@@ -37,9 +37,9 @@ impl Sources {
         Ok(())
     }
 
-    /// Each place with its condition, and last the condition for the usual indexes.
+    /// Each source with its marker. A last entry of None is for where no source applies.
     pub fn of(&self, package: &str, list: Option<&str>) -> Vec<(Option<Place>, Marker)> {
-        let counts = |one: &&Source| one.only_in.is_none() || one.only_in.as_deref() == list;
+        let counts = |one: &&PackageSource| one.only_in.is_none() || one.only_in.as_deref() == list;
         let sources = self.0.get(package).into_iter().flatten().filter(counts);
         let mut places: Vec<_> =
             sources.map(|source| (Some(source.place.clone()), source.marker.clone())).collect();

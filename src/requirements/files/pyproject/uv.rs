@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Value;
 
-use super::sources::{self, Place, Source, Sources};
-use crate::requirements::files::document;
+use super::sources::{self, PackageSource, PackageSources, Place};
+use crate::requirements::files::format;
 use crate::requirements::files::indexes::Indexes;
-use crate::requirements::files::locks::uv::Conflict;
-use crate::requirements::files::reader::Reader;
+use crate::requirements::files::locks::uv::ConflictItem;
+use crate::requirements::files::reader::FileReader;
 use crate::requirements::leading_name;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-pub struct Settings {
+pub struct ToolUv {
     sources: BTreeMap<String, Value>,
     index: Vec<NamedIndex>,
     index_url: Option<String>,
@@ -23,7 +23,7 @@ pub struct Settings {
     index_strategy: Option<String>,
     /// A list, or "all".
     default_groups: Option<Value>,
-    conflicts: Vec<Vec<Conflict>>,
+    conflicts: Vec<Vec<ConflictItem>>,
     pub dev_dependencies: Vec<String>,
     pub constraint_dependencies: Vec<String>,
     pub override_dependencies: Vec<String>,
@@ -46,7 +46,7 @@ struct NamedIndex {
 }
 
 #[derive(Deserialize)]
-struct Entry {
+struct SourceEntry {
     index: Option<String>,
     git: Option<String>,
     #[serde(alias = "url")]
@@ -56,11 +56,11 @@ struct Entry {
     extra: Option<String>,
 }
 
-impl Settings {
-    pub fn sources(&self) -> Result<Sources, String> {
-        let mut sources = Sources::default();
+impl ToolUv {
+    pub fn sources(&self) -> Result<PackageSources, String> {
+        let mut sources = PackageSources::default();
         for (package, entries) in &self.sources {
-            for entry in document::one_or_many(entries) {
+            for entry in format::one_or_many(entries) {
                 self.source(entry)
                     .and_then(|source| sources.add(package, source))
                     .map_err(|problem| format!("tool.uv.sources.{package}: {problem}"))?;
@@ -69,9 +69,9 @@ impl Settings {
         Ok(sources)
     }
 
-    fn source(&self, entry: &Value) -> Result<Source, String> {
+    fn source(&self, entry: &Value) -> Result<PackageSource, String> {
         let is_member = entry.get("workspace").is_some();
-        let entry: Entry = document::typed(entry.clone())?;
+        let entry: SourceEntry = format::from_toml(entry.clone())?;
         let place = match (entry.index, entry.git, entry.path) {
             (Some(name), ..) => {
                 let index = self.index.iter().find(|index| index.name == name);
@@ -85,7 +85,7 @@ impl Settings {
             _ => return Err("expected an index, git, url, path or workspace".into()),
         };
         let marker = sources::marker(entry.marker.as_deref())?;
-        Ok(Source { place, marker, only_in: entry.extra.map(|name| leading_name(&name)) })
+        Ok(PackageSource { place, marker, only_in: entry.extra.map(|name| leading_name(&name)) })
     }
 
     pub fn add_indexes(&self, indexes: &mut Indexes) {
@@ -101,12 +101,12 @@ impl Settings {
 
     pub fn installs_group(&self, name: &str) -> bool {
         let Some(groups) = &self.default_groups else { return name == "dev" };
-        let mut names = document::one_or_many(groups).iter().filter_map(Value::as_str);
+        let mut names = format::one_or_many(groups).iter().filter_map(Value::as_str);
         groups.as_str() == Some("all") || names.any(|own| leading_name(own) == name)
     }
 
     /// The extras and groups that conflict with a chosen one.
-    pub fn excluded(&self, reader: &Reader) -> Result<Vec<String>, String> {
-        Conflict::excluded(&self.conflicts, reader)
+    pub fn excluded(&self, reader: &FileReader) -> Result<Vec<String>, String> {
+        ConflictItem::excluded(&self.conflicts, reader)
     }
 }

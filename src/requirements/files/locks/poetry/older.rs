@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::{Lock, Package, parse_marker};
+use super::{PoetryLock, PoetryPackage, parse_marker};
 use crate::requirements::files::graph::{Gap, Graph, Id, ROOT};
 use crate::requirements::files::indexes::Indexes;
 use crate::requirements::files::pyproject::{self, Pyproject};
-use crate::requirements::files::reader::Reader;
-use crate::requirements::files::{Unread, document, left_out, poetry_range};
+use crate::requirements::files::reader::FileReader;
+use crate::requirements::files::{Unread, format, left_out, poetry_range};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
 
@@ -19,15 +19,15 @@ const MAX_ENTRIES_OF_ONE_NAME: usize = 64;
 /// All entries of one name. Dependencies lead to its node, and that leads to one of them.
 struct Name<'a> {
     id: Id,
-    entries: Vec<(Id, &'a Package, Spec)>,
+    entries: Vec<(Id, &'a PoetryPackage, Spec)>,
 }
 
 type Names<'a> = BTreeMap<String, Name<'a>>;
 
 pub fn read(
-    reader: &mut Reader,
+    reader: &mut FileReader,
     path: &Path,
-    lock: &Lock,
+    lock: &PoetryLock,
     project: Option<&Pyproject>,
 ) -> Result<(), String> {
     let declared = project.and_then(|project| read_declared(reader, path, project));
@@ -54,16 +54,20 @@ pub fn read(
 }
 
 /// Takes the project's graph, with its extras and groups, and gives the packages that were in it.
-fn read_declared(reader: &mut Reader, path: &Path, project: &Pyproject) -> Option<Vec<(Id, Spec)>> {
+fn read_declared(
+    reader: &mut FileReader,
+    path: &Path,
+    project: &Pyproject,
+) -> Option<Vec<(Id, Spec)>> {
     let mut indexes = Indexes::default();
-    let mut own = Reader::new(reader.load, reader.variables, reader.chosen, &mut indexes);
+    let mut own = FileReader::new(reader.load, reader.variables, reader.chosen, &mut indexes);
     pyproject::read(&mut own, path, project).ok()?;
     reader.contents.graph = own.contents.graph;
     reader.contents.extras = own.contents.extras;
     Some(reader.contents.graph.take_specs())
 }
 
-fn place<'a>(graph: &mut Graph, path: &Path, lock: &'a Lock) -> Result<Names<'a>, String> {
+fn place<'a>(graph: &mut Graph, path: &Path, lock: &'a PoetryLock) -> Result<Names<'a>, String> {
     let mut names = Names::new();
     for package in &lock.package {
         let spec = lock.spec(package, path)?;
@@ -81,10 +85,10 @@ fn place<'a>(graph: &mut Graph, path: &Path, lock: &'a Lock) -> Result<Names<'a>
     Ok(names)
 }
 
-fn dependencies(package: &Package) -> Result<Vec<(String, Marker)>, String> {
+fn dependencies(package: &PoetryPackage) -> Result<Vec<(String, Marker)>, String> {
     let mut all = Vec::new();
     for (name, entries) in &package.dependencies {
-        for entry in document::one_or_many(entries) {
+        for entry in format::one_or_many(entries) {
             let marker = parse_marker(entry.get("markers").and_then(toml::Value::as_str))
                 .map_err(|problem| format!("the dependency {name}: {problem}"))?;
             // The lock has the dependencies of only those extras that something asks for.
@@ -134,7 +138,11 @@ fn link_entries(graph: &mut Graph, name: &Name, has_project: bool) -> Result<(),
 }
 
 /// A package is there for the project's sake if no other one explains it.
-fn link_likely_roots(reader: &mut Reader, lock: &Lock, names: &Names) -> Result<(), String> {
+fn link_likely_roots(
+    reader: &mut FileReader,
+    lock: &PoetryLock,
+    names: &Names,
+) -> Result<(), String> {
     let required = || lock.package.iter().filter(|package| !package.optional);
     let mut needs = BTreeMap::new();
     for package in required() {
