@@ -16,8 +16,11 @@ impl Input {
     /// Standard input has no limit: the program before the pipe may take its time.
     pub fn of(options: &Options, typed: &[Spec]) -> Self {
         let wheels = typed.iter().filter_map(|spec| spec.file.as_ref());
-        let files =
-            text::join(options.named_files().chain(wheels).map(|file| file.display()), " or ");
+        let named = options.named_files().chain(wheels).map(|file| file.display().to_string());
+        let mut files = text::join(named, " or ");
+        if files.is_empty() && !(typed.is_empty() && options.for_packages.is_empty()) {
+            files.push_str("the settings of pip or uv");
+        }
         let is_piped =
             options.reads_files_from_stdin() || options.from.as_deref() == Some(Path::new("-"));
         if files.is_empty() || is_piped {

@@ -13,7 +13,7 @@ use crate::install::Request;
 use crate::matrix::Matrix;
 use crate::probe::{Interpreter, Plan, Program, files, model};
 use crate::report::CheckId;
-use crate::requirements::Spec;
+use crate::requirements::{PlanFor, Spec};
 use crate::snapshot::{FrameworkId, GpuRequest};
 use crate::util::input::BadInput;
 
@@ -23,7 +23,14 @@ impl Options {
         if self.reads_files_from_stdin() && self.from.as_deref() == Some(Path::new("-")) {
             return Err(BadInput("-r and --from cannot both be standard input".into()));
         }
-        Request::read(&[typed, &self.for_packages].concat(), &self.requirements, &self.extra)
+        let plan_for =
+            if self.from.is_some() { PlanFor::AnotherMachine } else { PlanFor::ThisMachine };
+        Request::read(
+            &[typed, &self.for_packages].concat(),
+            &self.requirements,
+            &self.extra,
+            plan_for,
+        )
     }
 
     /// `--gpus`, else what the command of `run` says.

@@ -17,7 +17,7 @@ pub mod wheel_tags;
 mod wheels;
 
 use crate::matrix::libraries::is_on_top;
-use crate::requirements::{Index, Spec, Tool, Unread, is_relevant};
+use crate::requirements::{Index, Spec, Tool, Unread, UsedSettings, is_relevant};
 use crate::snapshot::Snapshot;
 pub use choose::Planner;
 pub use local_wheel::LocalWheel;
@@ -49,6 +49,7 @@ pub struct PackageSpecs {
     /// The files of `-r`, as they were typed.
     pub files: Vec<String>,
     pub unread: Vec<Unread>,
+    pub settings: UsedSettings,
     pub tool: Option<Tool>,
     /// Empty until `with_plan`.
     pub plan: Plan,

@@ -53,7 +53,7 @@ impl PackageSpecs {
     /// pip runs after conda, and takes the newest releases even if they replace conda's PyTorch.
     fn without_condas_torch(&self, machine: &Snapshot, matrix: &Matrix) -> Option<Self> {
         let is_of_torch = |spec: &Spec| spec.is_from_conda && spec.name.starts_with(TORCH);
-        let spec = self.listed.iter().find(|spec| is_of_torch(spec))?;
+        let spec = self.listed.iter().find(|spec| is_of_torch(spec) && !spec.is_reported)?;
         let planner = Planner { packages: self, machine, matrix };
         let release = planner.installable(FrameworkId::Torch, spec).into_iter().next();
         let release = release.or(spec.pinned())?;

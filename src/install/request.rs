@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{PackageSpecs, is_of_framework};
 use crate::requirements::Spec;
-use crate::requirements::{Files, Load};
+use crate::requirements::{Files, Load, PlanFor};
 use crate::snapshot::{Fact, FactKey, Python, Snapshot};
 use crate::util::input::{self, BadInput};
 use crate::util::units::Version;
@@ -18,23 +18,30 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn read(named: &[Spec], paths: &[PathBuf], extras: &[String]) -> Result<Self, BadInput> {
-        Self::read_with(named, paths, extras, &input::read_text)
+    pub fn read(
+        named: &[Spec],
+        paths: &[PathBuf],
+        extras: &[String],
+        plan_for: PlanFor,
+    ) -> Result<Self, BadInput> {
+        Self::read_with(named, paths, extras, plan_for, &input::read_text)
     }
 
     pub fn read_with(
         named: &[Spec],
         paths: &[PathBuf],
         extras: &[String],
+        plan_for: PlanFor,
         load: Load,
     ) -> Result<Self, BadInput> {
         for file in named.iter().filter_map(|spec| spec.file.as_ref()) {
             std::fs::metadata(file).map_err(|error| BadInput::in_file(file, error))?;
         }
+        let installs_any = !named.is_empty() || !paths.is_empty();
         Ok(Self {
             named: named.to_vec(),
             paths: paths.iter().map(|path| path.display().to_string()).collect(),
-            files: Files::read(paths, extras, load)?,
+            files: Files::read(paths, extras, plan_for, installs_any, load)?,
         })
     }
 
@@ -64,14 +71,14 @@ impl Request {
                 spec.index = spec.index.take().or(index);
             }
         }
-        let overridden = files.overrides.iter().map(|spec| spec.name.clone()).collect();
         files.constraints.extend(files.overrides);
         let (listed, other_listed) = files.wanted.into_iter().partition(is_of_framework);
         PackageSpecs {
             listed,
             other_listed,
             constraints: files.constraints,
-            overridden,
+            overridden: files.overridden,
+            settings: files.settings,
             indexes: files.indexes,
             other_indexes: files.other_indexes,
             files: self.paths.clone(),

@@ -75,7 +75,8 @@ impl PackageSpecs {
     }
 
     pub(super) fn may_come_from_elsewhere(&self, name: &str, matrix: &Matrix) -> bool {
-        let is_tied = |spec: &Spec| spec.variant.is_some() || !spec.wheels.is_empty();
+        let is_tied =
+            |spec: &Spec| spec.is_reported || spec.variant.is_some() || !spec.wheels.is_empty();
         self.own_spec(name).is_some_and(is_tied)
             || self.has_own_index(name)
             || self.torch_variant_for(name, matrix).is_some()

@@ -28,6 +28,7 @@ pub fn run(
     advise::fill_in_sets(&stack, &mut diagnostics.findings);
     advise::fill_in_builds(&stack, &mut diagnostics.findings);
     fill_in_reinstalls(&stack, &mut diagnostics.findings);
+    checks::weigh_plan(&stack, &mut diagnostics.findings);
     command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());

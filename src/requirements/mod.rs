@@ -6,6 +6,6 @@ mod location;
 mod spec;
 mod validate;
 
-pub use files::{Files, Load, Tool, Unread};
+pub use files::{Effect, Files, Load, PlanFor, Tool, UnfollowedSetting, Unread, UsedSettings};
 pub use index::Index;
 pub use spec::{Spec, in_range, is_relevant, leading_name, pinned_version};

@@ -38,6 +38,8 @@ pub struct Spec {
     pub is_locked: bool,
     /// Whether conda installs it before pip runs, so that pip may replace it.
     pub is_from_conda: bool,
+    /// Whether a pasted text lists it as installed, so that it needs no wheel and no compiler.
+    pub is_reported: bool,
     /// The names of the only wheels that it can come from. Empty if it is not tied to any.
     pub wheels: Vec<String>,
     /// Its wheel, if that is on this machine.
@@ -91,6 +93,7 @@ impl Spec {
             other_index: None,
             is_locked: false,
             is_from_conda: false,
+            is_reported: false,
             wheels: Vec::new(),
             file: None,
             marker: Marker::Always,

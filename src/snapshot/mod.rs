@@ -233,6 +233,11 @@ impl Snapshot {
         }
     }
 
+    /// False for a machine that is only described. No variable is then known to be unset.
+    pub fn knows_variables(&self) -> bool {
+        !self.env.is_empty() || self.timeout_seconds.is_some()
+    }
+
     pub fn variable(&self, name: &str) -> Option<&str> {
         debug_assert!(RECORDED_VARIABLES.contains(&name), "{name} is not recorded");
         self.env.get(name).map(String::as_str)

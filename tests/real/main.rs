@@ -3,6 +3,7 @@
 mod building;
 mod compilers;
 mod containers;
+mod installer_settings;
 mod libraries;
 mod nccl;
 mod packages;

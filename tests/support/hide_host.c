@@ -1,5 +1,5 @@
-/* Preloaded into what a test starts, so that the NVIDIA driver and CUDA of the machine that runs the
-   tests do not exist for it. tools/test-on-cuda-host tests these lists. */
+/* Preloaded into what a test starts, so that the NVIDIA driver, CUDA and installer settings of the
+   machine that runs the tests do not exist for it. tools/test-on-cuda-host tests these lists. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -28,6 +28,7 @@ static const char HIDDEN[] =
     "|@(/usr/local/nvidia|/usr/lib64-nvidia|/run/opengl-driver|/var/lib/nvidia)?(/*)"
     "|?(/usr)/bin/nvidia-smi|/etc/nv_tegra_release|/.lock"
     "|/dev/@(nvidia*|kmsg)|/proc/driver/*|/sys/@(bus/pci|class/infiniband|firmware)*"
+    "|/etc/?(xdg/)@(pip.conf|pip/*|uv/*)|?(/tmp)/@(uv|pyproject).toml"
     "|/.dockerenv|/run/.containerenv|/.singularity.d|/var/run/secrets/*)";
 
 static int is_hidden(const char *path) {

@@ -13,7 +13,6 @@ use super::assume::{Assumed, Assumption};
 use crate::install::TORCH;
 use crate::matrix::Matrix;
 use crate::report::TextFacts;
-use crate::requirements::Spec;
 use crate::snapshot::{Fact, FactKey, Gpu, Os, Snapshot};
 use crate::util::units::Version;
 use statements::{Key, Statements};
@@ -27,6 +26,7 @@ pub struct Pasted {
     pub cards: Vec<Gpu>,
     /// As requirements.
     packages: Vec<String>,
+    has_condas_torch: bool,
     /// What it mentions, but cuts short or states in two ways.
     unclear: Vec<String>,
     /// The site-packages folders in its paths.
@@ -116,10 +116,6 @@ impl Pasted {
         self.unclear.contains(&key.to_string())
     }
 
-    pub fn specs(&self) -> Vec<Spec> {
-        self.packages.iter().filter_map(|text| Spec::of_any_package(text).ok()).collect()
-    }
-
     pub fn without_packages(self) -> Self {
         Self { packages: Vec::new(), ..self }
     }
@@ -168,6 +164,7 @@ impl Pasted {
         let mut changes = Self { sites: self.sites.clone(), ..Self::default() };
         if !self.packages.iter().all(is_installed) {
             changes.packages.clone_from(&self.packages);
+            changes.has_condas_torch = self.has_condas_torch;
             changes
                 .facts
                 .extend(self.fact(FactKey::Python).map(|own| (FactKey::Python, own.into())));

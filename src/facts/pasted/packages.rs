@@ -5,7 +5,7 @@ use super::statements::{Key, Statements, agreed, regex};
 use crate::install::TORCH;
 use crate::matrix::Matrix;
 use crate::matrix::libraries::is_on_top;
-use crate::requirements::{is_relevant, leading_name};
+use crate::requirements::{Spec, is_relevant, leading_name};
 use crate::snapshot::FactKey;
 
 /// Whether it is one that we can check.
@@ -43,6 +43,7 @@ pub fn row(
             let cuda = regex(r"cuda([0-9]+)\.?([0-9])(?:_|$)").captures(build);
             let cuda = cuda.map(|found| format!("{}.{}", &found[1], &found[2]));
             let kind = cuda.as_deref().or(build.contains("cpu").then_some("None"));
+            said.add(Key::TorchFromConda, build);
             kind.into_iter().for_each(|kind| said.add(Key::TorchBuild, kind));
             return stated(name, version, matrix, said);
         }
@@ -55,7 +56,18 @@ pub fn row(
 }
 
 impl Pasted {
+    pub fn specs(&self) -> Vec<Spec> {
+        let specs = self.packages.iter().filter_map(|text| Spec::of_any_package(text).ok());
+        let as_installed = |spec: Spec| Spec {
+            is_reported: true,
+            is_from_conda: self.has_condas_torch && spec.name == TORCH,
+            ..spec
+        };
+        specs.map(as_installed).collect()
+    }
+
     pub(super) fn take_packages(&mut self, said: &Statements, matrix: &Matrix) {
+        self.has_condas_torch = !said.all(&Key::TorchFromConda).is_empty();
         let all = said.iter().filter_map(|(key, versions)| match key {
             Key::Package(name) => Some((name, versions)),
             _ => None,

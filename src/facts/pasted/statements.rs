@@ -29,6 +29,7 @@ pub enum Key {
     Listed,
     /// `12.1` or `cpu`.
     TorchBuild,
+    TorchFromConda,
     JaxOnCpu,
 }
 

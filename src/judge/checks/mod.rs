@@ -30,7 +30,7 @@ use crate::snapshot::{Fact, FactKey};
 pub use driver::unsupported_by_driver;
 pub use frameworks::build_findings;
 pub use gpu::cuda_was_asked;
-pub use software::{planned_findings, refusals_to_install};
+pub use software::{planned_findings, refusals_to_install, weigh_plan};
 
 const NOT_CHECKED: &str = "not checked";
 

@@ -10,7 +10,7 @@ const FROM_PIP: &str =
     "Give -r the output of: pip install --dry-run --ignore-installed --quiet --report - .";
 
 /// A pattern, the kind of file that has it, and the advice. The first that matches counts.
-const SIGNS: [(&str, &str, &str); 13] = [
+const SIGNS: [(&str, &str, &str); 14] = [
     (r"\A\s*<(!|\?xml|[a-zA-Z]+[ >])", "a web page", "Download the raw file, and not its page"),
     (r"\A\s*[45]\d\d:? [A-Z]", "a web server's error", "Download the file again"),
     (r"\Aversion https://git-lfs", "a Git LFS pointer", "Get the file with: git lfs pull"),
@@ -19,6 +19,7 @@ const SIGNS: [(&str, &str, &str); 13] = [
     (r"^FROM\s+\S", "a Dockerfile", "Give -r the file that it installs from"),
     (r"^(from|import) (setuptools|distutils)", "a setup.py", FROM_PIP),
     (r"^(\[options[\].]|install_requires\s*=)", "a setup.cfg", FROM_PIP),
+    (r"^\[(global|install)\]", "a pip.conf", "Name it in the variable PIP_CONFIG_FILE"),
     (r"^(import \w|from [\w.]+ import |def \w+\()", "a Python program", FORMATS),
     (r"\A#!", "a script", FORMATS),
     (
@@ -91,6 +92,8 @@ pub fn toml(table: &toml::Table) -> String {
     let is_poetrys = |package: &toml::Value| package.get("python-versions").is_some();
     if has("packages") || has("dev-packages") {
         refusal("a Pipfile", FROM_PIPENV)
+    } else if is_pixi(table) {
+        refusal("a pixi project", "Give -r the output of: pixi workspace export conda-environment")
     } else if has("project") || has("build-system") || has("tool") {
         let advice = format!("Use its requirements file, if it has one. Or: {FROM_PIP}");
         refusal("a pyproject.toml that does not list the dependencies", &advice)
@@ -99,4 +102,12 @@ pub fn toml(table: &toml::Table) -> String {
     } else {
         refusal("a TOML file, but no Python project or lock", FORMATS)
     }
+}
+
+/// pixi names conda's channels in `[workspace]`, or in older files in `[project]`.
+fn is_pixi(table: &toml::Table) -> bool {
+    let has_channels =
+        |key: &&str| table.get(*key).is_some_and(|own| own.get("channels").is_some());
+    ["workspace", "project"].iter().any(has_channels)
+        || table.get("tool").is_some_and(|tools| tools.get("pixi").is_some())
 }

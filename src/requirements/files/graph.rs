@@ -93,6 +93,10 @@ impl Graph {
         self.nodes[id].switches.push(name);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.links == 0
+    }
+
     /// Every package, for any machine.
     pub fn specs(&self) -> impl Iterator<Item = &Spec> {
         self.nodes.iter().filter_map(|node| node.spec.as_ref())

@@ -1,9 +1,11 @@
 //! The indexes that an installer searches for any package.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use super::{Listed, Tool, Variables};
-use crate::requirements::{Index, index, location};
+use super::Listed;
+use super::settings::{Effect, UnfollowedSetting};
+use crate::requirements::{Index, index, leading_name, location};
 
 #[derive(Clone, Debug, Default)]
 pub struct Indexes {
@@ -19,40 +21,19 @@ pub struct Indexes {
     pub is_off: bool,
     /// uv's `index-strategy`.
     pub strategy: Option<String>,
-    /// The one that `UV_TORCH_BACKEND` names.
-    backend: Option<Index>,
+    /// The one that uv's `torch-backend` names.
+    pub backend: Option<Index>,
 }
 
 impl Indexes {
-    pub fn add_variables(&mut self, variables: Variables, tool: Option<Tool>) {
-        let list = |name| -> Vec<String> {
-            let value = variables(name).unwrap_or_default();
-            // uv lets a name stand before the address.
-            let url = |word: &str| match word.split_once('=') {
-                Some((name, url)) if !name.contains('/') => url.to_owned(),
-                _ => word.to_owned(),
-            };
-            value.split_whitespace().map(url).collect()
-        };
-        self.first.splice(..0, [list("UV_INDEX"), list("UV_EXTRA_INDEX_URL")].concat());
-        self.strategy = variables("UV_INDEX_STRATEGY").or(self.strategy.take());
-        let uv_main = list("UV_DEFAULT_INDEX").pop().or_else(|| list("UV_INDEX_URL").pop());
-        if tool == Some(Tool::Uv) {
-            self.main = uv_main.or(self.main.take());
-            return;
-        }
-        self.backend = variables("UV_TORCH_BACKEND").and_then(|name| Index::of_variant(&name));
-        // A file's `--index-url` clears all that pip had before.
-        if self.main.is_none() {
-            self.main = list("PIP_INDEX_URL").pop().or(uv_main);
-            self.extra.splice(..0, list("PIP_EXTRA_INDEX_URL"));
-        }
+    pub fn is_empty(&self) -> bool {
+        self.main.is_none() && self.extra.is_empty() && self.links.is_empty() && !self.is_off
     }
 
     pub fn add_to(&self, listed: &mut Listed) {
         let mut indexes: Vec<Index> = self.backend.iter().cloned().collect();
         let mut settled: Vec<_> = indexes.iter().map(|index| index.id).collect();
-        let mut others = BTreeSet::new();
+        let (mut others, mut may_have_stopped) = (BTreeSet::new(), false);
         let takes_first = self.strategy.as_deref().is_none_or(|name| name == "first-index");
         let (first, rest) = self.searched(takes_first);
         let has_pypi = rest.iter().any(|url| index::is_pypi(url));
@@ -66,12 +47,29 @@ impl Indexes {
             match index {
                 Some(index) if settled.contains(&index.id) => {}
                 Some(index) => {
+                    if may_have_stopped {
+                        let label = "an index that uv searches before the framework's";
+                        let framework = vec![index.id.to_string()];
+                        listed.settings.unfollowed.push(UnfollowedSetting::of(
+                            label,
+                            Effect::Index,
+                            framework,
+                        ));
+                    }
                     settled.extend(is_first.then_some(index.id));
                     indexes.push(index);
                 }
                 None if index::is_pypi(url) => {}
-                None => drop(others.insert(location::address(url))),
+                None => {
+                    // A mirror has every framework, and a private index none.
+                    may_have_stopped |= is_first;
+                    others.insert(location::address(url));
+                    listed.settings.unfollowed.extend(packages_in_folder(url));
+                }
             }
+        }
+        if self.is_off && indexes.is_empty() {
+            listed.settings.unfollowed.push(UnfollowedSetting::of_all("no-index"));
         }
         listed.indexes = indexes;
         listed.other_indexes = others.into_iter().collect();
@@ -92,4 +90,18 @@ impl Indexes {
             None => (self.first.iter().collect(), rest.collect()),
         }
     }
+}
+
+/// A folder of wheels is no mirror: it may have any build of the packages that it has.
+fn packages_in_folder(address: &str) -> Option<UnfollowedSetting> {
+    const MAX_FILES: usize = 50_000;
+    let folder = location::local_path(address, Path::new(""))?;
+    let files = std::fs::read_dir(&folder).ok()?.flatten().take(MAX_FILES);
+    let package = |file: std::fs::DirEntry| {
+        let name = file.file_name().into_string().ok()?;
+        let is_package = location::is_wheel(&name) || location::is_archive(&name);
+        Some(leading_name(&location::likely_name(&name).filter(|_| is_package)?))
+    };
+    let label = format!("the folder of wheels {}", folder.display());
+    Some(UnfollowedSetting::of(&label, Effect::Files, files.filter_map(package).collect()))
 }

@@ -11,29 +11,31 @@ mod pip;
 mod poetry_range;
 mod pyproject;
 mod reader;
+mod settings;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::spec::{LIKELY_PYTHON, Marker, MarkerContext};
 use super::{Index, Spec, leading_name, validate};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{FactKey, Snapshot};
 use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Version;
 use indexes::Indexes;
 use reader::{FileReader, ParsedFile};
+use settings::{Applied, Installer, SettingSources};
+pub use settings::{Effect, PlanFor, UnfollowedSetting, UsedSettings};
 
 /// Gives the text of a file.
 pub type Load<'a> = &'a dyn Fn(&Path) -> Result<String, BadInput>;
-/// Gives the value of an environment variable, unless it is empty.
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// The files, read before the machine is known.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
     files: Vec<ParsedFile>,
     indexes: Indexes,
+    sources: SettingSources,
     /// From `--extra`.
     extras: BTreeSet<String>,
 }
@@ -55,6 +57,9 @@ pub struct Listed {
     /// Whether conda installs a CUDA of its own.
     pub brings_cuda: bool,
     pub unread: Vec<Unread>,
+    pub settings: UsedSettings,
+    /// The packages on which the pins of other packages do not count.
+    pub overridden: Vec<String>,
     /// The tool whose settings a `pyproject.toml` or its lock file has, or would get.
     pub tool: Option<Tool>,
 }
@@ -73,32 +78,69 @@ pub enum Tool {
 }
 
 impl Files {
-    /// With no paths, it gives only the indexes that pip's and uv's variables name.
-    pub fn read(paths: &[PathBuf], typed_extras: &[String], load: Load) -> Result<Self, BadInput> {
-        let variables = &|name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    /// With no paths, it gives only what the installer's settings say. Its configuration files are
+    /// read only if `installs_any`: a plain check must not wait for a home folder on a hung mount.
+    pub fn read(
+        paths: &[PathBuf],
+        typed_extras: &[String],
+        plan_for: PlanFor,
+        installs_any: bool,
+        load: Load,
+    ) -> Result<Self, BadInput> {
+        let sources = SettingSources::new(plan_for, installs_any);
         if paths.iter().filter(|path| *path == Path::new("-")).count() > 1 {
             return Err(BadInput("-r can read standard input only once".into()));
         }
         let extras = typed_extras.iter().map(|name| leading_name(name)).collect();
         let (mut files, mut indexes) = (Vec::new(), Indexes::default());
         for path in paths {
-            files.push(FileReader::new(load, variables, &extras, &mut indexes).read(path)?);
+            files.push(FileReader::new(load, &sources, &extras, &mut indexes).read(path)?);
         }
         if !files.is_empty() {
             typed_extras.iter().try_for_each(|name| check_extra(name, &files))?;
         }
-        if files.is_empty() || files.iter().any(|file| !file.names_all_sources) {
-            indexes.add_variables(variables, files.iter().find_map(|file| file.tool));
+        Ok(Self { files, indexes, sources, extras })
+    }
+
+    /// None for locks and for Poetry, which take nothing from the settings of pip or uv.
+    fn installer(&self, machine: &Snapshot) -> Option<Installer<'_>> {
+        let open: Vec<_> = self.files.iter().filter(|file| !file.names_all_sources).collect();
+        if open.is_empty() && !self.files.is_empty() {
+            return None;
         }
-        Ok(Self { files, indexes, extras })
+        let has_only_uv = machine.python.known().is_some_and(|python| python.made_by_uv);
+        let is_uvs = |file: &&&ParsedFile| has_only_uv || file.tool == Some(Tool::Uv);
+        Some(match open.iter().filter(is_uvs).find_map(|file| file.project.as_ref()) {
+            Some(project) => Installer::UvSync(project),
+            None if has_only_uv && !open.iter().any(|file| file.is_for_conda) => Installer::UvPip,
+            None => Installer::Pip,
+        })
+    }
+
+    /// Adds the indexes and the settings, and gives the constraints that those have.
+    fn add_settings(&self, listed: &mut Listed, machine: &Snapshot) -> Vec<Spec> {
+        let indexes = self.indexes.clone();
+        let installer = self.installer(machine);
+        listed.settings.is_for_uv_project = matches!(installer, Some(Installer::UvSync(_)));
+        let mut applied = match installer {
+            Some(installer) => self.sources.apply(&installer, indexes, machine),
+            None => Applied::without_settings(indexes),
+        };
+        applied.indexes.add_to(listed);
+        applied.note_origins(&listed.indexes);
+        let of_files = self.files.iter().flat_map(|file| &file.unfollowed).cloned();
+        listed.settings.unfollowed.extend(of_files.chain(applied.used.unfollowed));
+        listed.settings.followed = applied.used.followed;
+        applied.constraints
     }
 
     pub fn on(&self, machine: &Snapshot) -> Listed {
         let tool = self.files.iter().find_map(|file| file.tool);
-        let tool = tool.or(self.files.iter().any(|file| file.is_project).then_some(Tool::Uv));
+        let tool =
+            tool.or(self.files.iter().any(|file| file.project.is_some()).then_some(Tool::Uv));
         let brings_cuda = self.files.iter().any(|file| file.brings_cuda);
         let mut listed = Listed { tool, brings_cuda, ..Listed::default() };
-        self.indexes.add_to(&mut listed);
+        let constraints = self.add_settings(&mut listed, machine);
         match choose_python(&self.files, machine) {
             Ok(python) => listed.python = python,
             Err(unread) => listed.unread.push(unread),
@@ -111,6 +153,7 @@ impl Files {
         let applies = |spec: &&Spec| spec.marker.holds(&target);
         // Later steps do not know the extras, so they must not evaluate these markers again.
         let plain = |spec: &Spec| Spec { marker: Marker::Always, ..spec.clone() };
+        listed.constraints.extend(constraints.iter().filter(applies).map(plain));
         for file in &self.files {
             let reached = file.graph.walk(&target);
             listed.wanted.extend(reached.specs.into_iter().map(plain));
@@ -121,6 +164,7 @@ impl Files {
         // An override whose marker fails takes the package away.
         let overridden = self.files.iter().flat_map(|file| &file.overrides);
         let mut gone: BTreeSet<&String> = overridden.map(|spec| &spec.name).collect();
+        listed.overridden = gone.iter().copied().cloned().collect();
         for spec in &listed.overrides {
             gone.remove(&spec.name);
         }
@@ -156,7 +200,10 @@ fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Vers
     /// Above every minor and patch number that Python 3 has.
     const NUMBERS: u32 = 30;
     let stating: Vec<&ParsedFile> = files.iter().filter(|file| file.python.is_some()).collect();
-    if stating.is_empty() {
+    // `--assume python` stands for `uv sync --python`, which wins over `.python-version`.
+    let requested = files.iter().find_map(|file| file.requested_python.as_ref());
+    let requested = requested.filter(|_| !machine.assumes(FactKey::Python));
+    if stating.is_empty() && requested.is_none() {
         return Ok(None);
     }
     let allowed = Marker::All(stating.iter().filter_map(|file| file.python.clone()).collect());
@@ -167,6 +214,11 @@ fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Vers
         [Version::new(&[3, minor])].into_iter().chain(patches).find(allows)
     };
     let own = machine.python_version();
+    if let Some(version) = requested.and_then(|version| first_of(version.minor()))
+        && own.is_none_or(|own| own.minor() != version.minor())
+    {
+        return Ok(Some(version));
+    }
     // A described machine may give no patch number.
     let fits =
         |own: &Version| allows(own) || (own.numbers().len() < 3 && first_of(own.minor()).is_some());

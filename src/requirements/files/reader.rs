@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::graph::{Graph, Id, MAX_PACKAGES, ROOT};
 use super::indexes::Indexes;
-use super::{Load, Tool, Variables, format};
+use super::settings::{SettingSources, UnfollowedSetting, UvProject};
+use super::{Load, Tool, format};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
 use crate::util::input::BadInput;
 use crate::util::text;
+use crate::util::units::Version;
 
 const MAX_INCLUDE_DEPTH: usize = 32;
 const MAX_FILES: usize = 1000;
@@ -25,20 +27,25 @@ pub struct ParsedFile {
     pub overrides: Vec<Spec>,
     /// The Pythons that it allows, if it says.
     pub python: Option<Marker>,
+    /// The Python that uv is told to use.
+    pub requested_python: Option<Version>,
+    pub unfollowed: Vec<UnfollowedSetting>,
     /// The names that `--extra` can choose.
     pub extras: BTreeSet<String>,
     pub tool: Option<Tool>,
-    /// Whether it is a `pyproject.toml`, even one with no tool's settings.
-    pub is_project: bool,
+    /// Set for every `pyproject.toml`, even one with no tool's settings.
+    pub project: Option<UvProject>,
+    /// Whether it is conda's, which makes a new environment and runs pip there.
+    pub is_for_conda: bool,
     /// Whether it installs a CUDA of its own, as conda can.
     pub brings_cuda: bool,
-    /// Whether its installer takes no index from a variable.
+    /// Whether its installer takes no index from its settings.
     pub names_all_sources: bool,
 }
 
 pub struct FileReader<'a> {
     pub load: Load<'a>,
-    pub variables: Variables<'a>,
+    pub sources: &'a SettingSources,
     /// From `--extra`.
     pub chosen: &'a BTreeSet<String>,
     /// All files share them, as in pip.
@@ -52,12 +59,12 @@ pub struct FileReader<'a> {
 impl<'a> FileReader<'a> {
     pub fn new(
         load: Load<'a>,
-        variables: Variables<'a>,
+        sources: &'a SettingSources,
         chosen: &'a BTreeSet<String>,
         indexes: &'a mut Indexes,
     ) -> Self {
         let contents = ParsedFile::default();
-        Self { load, variables, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
+        Self { load, sources, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
     }
 
     pub fn read(mut self, path: &Path) -> Result<ParsedFile, BadInput> {

@@ -11,6 +11,7 @@ use crate::matrix::Matrix;
 use crate::probe::worker::protocol::{self, Event};
 use crate::render::{self, Page, report::Detail};
 use crate::report::{Policy, Report, Verdict};
+use crate::requirements::PlanFor;
 use crate::snapshot::{Fact, Snapshot};
 use crate::summary::{SummaryBuilder, stream::Stream};
 use crate::util::input::BadInput;
@@ -32,7 +33,7 @@ pub fn requirements(bytes: &[u8]) -> usize {
         let file = path.to_str().and_then(|name| text.split('\0').nth(name.parse().ok()?));
         file.map(str::to_owned).ok_or_else(|| BadInput::in_file(path, "no such file"))
     };
-    match Request::read_with(&[], &["0".into()], &[], &load) {
+    match Request::read_with(&[], &["0".into()], &[], PlanFor::AnotherMachine, &load) {
         Ok(request) => {
             let mut machine = MACHINE.clone();
             let packages = request.on(&mut machine);

@@ -1,6 +1,7 @@
 //! Packages that are not installed yet: from the table, and from their wheels.
 
 mod beside_torch;
+mod certainty;
 mod pins;
 mod reported;
 mod sets;

@@ -63,7 +63,7 @@ fn its_pins_kernels_and_cuda_count_on_a_described_machine() {
     let run = described("gpu=A100", &wheel).expect(&[]);
     assert!(run.summary("torch").starts_with("2.3.1+cu121 (planned)"));
     described("gpu=T4", &wheel).expect(&["fail no-kernels-for-gpu"]);
-    described("gpu=A100", &format!("{wheel} torch==2.3.1+cu118"))
+    described("gpu=A100 cuda=none", &format!("{wheel} torch==2.3.1+cu118"))
         .expect(&["fail package-mismatch"]);
 }
 

@@ -13,6 +13,12 @@ fn any_other_file_is_refused_by_what_it_seems_to_be() {
         (r#"{"model_type": "llama"}"#, "a model's config.json"),
         (r#"{"cells": []}"#, "a notebook"),
         ("[project]\nname = \"app\"\n", "a pyproject.toml that does not list the dependencies"),
+        (
+            "[project]\nchannels = [\"conda-forge\"]\n[dependencies]\npytorch = \"*\"\n",
+            "a pixi project",
+        ),
+        ("[workspace]\nchannels = [\"conda-forge\"]\n", "a pixi project"),
+        ("[global]\ntimeout = 60\nproxy = a.example\n", "a pip.conf"),
         ("[package]\nname = \"app\"\n", "a TOML file"),
         ("services:\n  app:\n    image: x\n", "a YAML file"),
         ("<!DOCTYPE html>\n<html>", "a web page"),

@@ -132,8 +132,8 @@ fn cpu_only(framework: &Framework) -> Finding {
 fn cpu_index(stack: &Stack, framework: &Framework) -> Option<&'static str> {
     let is_planned_torch = framework.id == FrameworkId::Torch && framework.is_planned();
     (is_planned_torch && stack.job.packages.has_cpu_index()).then_some(
-        "It comes from PyTorch's cpu index. First remove that from your requirements, or from a \
-         variable such as PIP_INDEX_URL.",
+        "It comes from PyTorch's cpu index. First remove that from your requirements, or from \
+         the settings of pip or uv.",
     )
 }
 
@@ -146,6 +146,19 @@ fn on_cpu_by_choice(stack: &Stack, framework: &Framework) -> Option<Finding> {
     }
     if profile(framework.id).cpu_build_is_common {
         let remark = "Other packages often install it on purpose, for small models.";
+        return Some(cpu_only(framework).detail(remark).needed(JobNeed::No));
+    }
+    let is_gpu_framework = |other: &Framework| {
+        other.named
+            && other.id != framework.id
+            && !stack.is_companion(other)
+            && !profile(other.id).cpu_build_is_common
+    };
+    if framework.named
+        && framework.distribution.ends_with("-cpu")
+        && stack.frameworks.iter().any(is_gpu_framework)
+    {
+        let remark = "Your requirements ask for this build by name, beside another framework.";
         return Some(cpu_only(framework).detail(remark).needed(JobNeed::No));
     }
     // A project's file also lists the frameworks that only load its data or write its logs.

@@ -4,7 +4,7 @@ use crate::install::{TORCH, is_installed};
 use crate::judge::fixes::build::PYTORCH_INDEX;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{BUILT_WITH_NUMPY_1, RESOLUTION_IMPOSSIBLE};
-use crate::report::{Finding, Fix, Severity, Step, codes};
+use crate::report::{Finding, Fix, JobNeed, Step, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId, Listing};
 use crate::util::units::Version;
@@ -68,14 +68,31 @@ fn numpy(stack: &Stack, torch: &Framework) -> Option<Finding> {
     if !allows(2) {
         return None;
     }
-    // Another package may still hold a loose one back.
-    let severity = if allows(1) { Severity::Warn } else { Severity::Fail };
     let finding = codes::PACKAGE_MISMATCH
-        .finding(severity, format!("NumPy 2 does not work with {}.", torch.label()))
+        .fail(format!("NumPy 2 does not work with {}.", torch.label()))
         .detail(format!("It was built for NumPy 1, and you ask for {}.", spec.as_requirement()))
         .typical(BUILT_WITH_NUMPY_1)
         .fix(Fix::new("Ask for NumPy 1.", [Step::pip_install(["numpy<2"])]));
-    Some(finding.about("numpy"))
+    let finding = finding.about("numpy");
+    if !allows(1) {
+        return Some(finding);
+    }
+    // Most releases that are as old as this PyTorch ask for NumPy 1 themselves. New ones do not.
+    let Some(older) = stack.job.packages.others().find(|other| may_limit_numpy(stack, other))
+    else {
+        return Some(finding.uncertain("Another package may still hold NumPy back."));
+    };
+    let reason = format!(
+        "It does no harm if {} holds NumPy back, or another package does.",
+        older.as_requirement()
+    );
+    Some(finding.uncertain(reason).needed(JobNeed::No))
+}
+
+/// Whether it is held to an older release. PyTorch's own packages take any NumPy.
+fn may_limit_numpy(stack: &Stack, spec: &Spec) -> bool {
+    let is_of_torch = stack.matrix.packages().on_pytorch_index.contains(&spec.name);
+    spec.name != "numpy" && !is_of_torch && !spec.allows(&Version::new(&[u32::MAX]))
 }
 
 /// The index may well be on the command line, or in pip's settings.

@@ -111,7 +111,9 @@ pub fn failures_after_choosing(stack: &Stack, subject: &Subject) -> Vec<Finding>
     let Some(placed) = subject.placed else { return Vec::new() };
     let (row, label) = (&placed.release.row, subject.label());
     let mut findings = Vec::new();
-    if row.compiled && !subject.software.is_cpu_build {
+    let mut specs = stack.job.packages.others();
+    let is_built = specs.any(|spec| spec.is_reported && spec.name == placed.release.name);
+    if row.compiled && !subject.software.is_cpu_build && !is_built {
         findings.extend(building::problems_to_install(stack, &label, row.oldest_nvcc.as_ref()));
     }
     for spec in parsed(&row.accepts) {

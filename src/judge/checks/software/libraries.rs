@@ -11,7 +11,7 @@ use crate::snapshot::{Build, LibraryUse};
 use crate::util::text;
 use crate::util::units::Version;
 
-const UNKNOWN_SYSTEM: &str =
+pub const UNKNOWN_SYSTEM: &str =
     "PyTorch brings another version. Your system was not checked for this one.";
 
 pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {

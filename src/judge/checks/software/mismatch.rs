@@ -2,6 +2,7 @@
 
 use pep440_rs::Operator;
 
+use super::libraries::UNKNOWN_SYSTEM;
 use super::subject::{Subject, for_all};
 use crate::install::PackageSpecs;
 use crate::install::planned::Evidence;
@@ -215,6 +216,9 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
     }
     if first.subject.placed.is_some() {
         let is_by_release = of_row(stack, first.subject, framework).is_some();
+        if group.iter().all(|one| may_get_cuda_from_system(stack, one.subject, framework)) {
+            finding = finding.uncertain(UNKNOWN_SYSTEM);
+        }
         let needed = if is_by_release { Evidence::Neighbours } else { Evidence::Cuda };
         return Some(first.subject.uncertain_without(needed, finding).fix(Fix::another_set()));
     }
@@ -225,6 +229,15 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
     let can_follow = packages.iter().all(|package| fix::is_on_index(stack, package));
     let fixes = if can_follow { [follow, lead] } else { [lead, follow] };
     Some(finding.fixes(fixes.into_iter().flatten()))
+}
+
+/// A package for another CUDA than the framework's works if the system has that CUDA, and the
+/// driver supports it.
+fn may_get_cuda_from_system(stack: &Stack, subject: Subject, framework: &Framework) -> bool {
+    subject.placed.is_some_and(|placed| placed.needs_unknown_system)
+        && !subject.software.cuda().is_some_and(|cuda| stack.is_driver_too_old_for(cuda))
+        && of_row(stack, subject, framework).is_none()
+        && !stack.runtime_needs(subject.software).is_some_and(|needs| needs.checks_cuda_major)
 }
 
 /// Installs the framework that all these packages were built for, if that one works here.

@@ -8,6 +8,7 @@ mod installing;
 mod kernels;
 mod libraries;
 mod mismatch;
+mod plan_certainty;
 mod run_time;
 mod subject;
 mod system;
@@ -21,6 +22,7 @@ use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Sta
 use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
 pub use installing::refusals as refusals_to_install;
+pub use plan_certainty::weigh as weigh_plan;
 use subject::Subject;
 
 pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {

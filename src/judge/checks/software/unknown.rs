@@ -1,5 +1,6 @@
 //! What was asked for, and is neither installed nor in a table.
 
+use super::plan_certainty;
 use crate::install::planned::Evidence;
 use crate::install::{PlannedPackage, is_installed};
 use crate::judge::stack::Stack;
@@ -29,7 +30,25 @@ pub fn not_checked(stack: &Stack) -> Vec<Finding> {
     if findings.is_empty() {
         findings.extend(nothing_known(stack));
     }
+    findings.extend(unfollowed_settings(stack));
     findings
+}
+
+/// Even a plan with no fault is no answer, if the installer may choose other files.
+fn unfollowed_settings(stack: &Stack) -> Option<Finding> {
+    let (packages, settings) = plan_certainty::all_in_doubt(stack)?;
+    let finding = codes::NOT_CHECKED
+        .warn(format!("You may get other files of {packages} than those that were checked."))
+        .detail(format!("The check does not follow {settings}."));
+    let is_uv_project = stack.job.packages.settings.is_for_uv_project;
+    if is_uv_project {
+        let steps = ["uv lock", "cuda-preflight -r uv.lock"].map(|line| Step::Run(line.into()));
+        return Some(finding.fix(Fix::new("Let uv choose, and check its lock file.", steps)));
+    }
+    Some(finding.fix(Fix::advice(
+        "Install the packages, and check again. Or check the installer's own choice: give -r the \
+         output of pip install --dry-run --ignore-installed --quiet --report -, or of uv pip compile.",
+    )))
 }
 
 fn is_absent(stack: &Stack, spec: &Spec) -> bool {

@@ -49,6 +49,7 @@ pub fn read(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), Stri
     let tag = torch.as_ref().and_then(|torch| torch.variant.clone());
     let beside = packages.iter().filter(|one| tag.is_some() && BESIDE_TORCH.contains(&&*one.name));
     let beside = beside.map(|package| beside_torch(package, tag.clone()));
+    reader.contents.is_for_conda = true;
     reader.contents.brings_cuda = packages.iter().any(is_part_of_cuda);
     for spec in torch.map(Ok).into_iter().chain(beside).chain(others) {
         let spec = Spec { is_from_conda: true, ..spec? };

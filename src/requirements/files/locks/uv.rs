@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::{LockEntry, LockedFile, LockedOrigin, check_version, require_environment};
 use crate::requirements::files::graph::{Graph, Id, ROOT};
+use crate::requirements::files::pyproject::workspace;
 use crate::requirements::files::reader::{FileReader, folder_of};
 use crate::requirements::files::{Tool, pyproject};
 use crate::requirements::spec::{Marker, parse_range};
@@ -112,6 +113,8 @@ pub fn read(reader: &mut FileReader, path: &Path, lock: UvLock) -> Result<(), St
     reader.contents.tool = Some(Tool::Uv);
     reader.contents.names_all_sources = true;
     reader.contents.python = Some(Marker::Python(parse_range(&lock.requires_python)?));
+    let folder = workspace::absolute_folder_of(path);
+    reader.contents.requested_python = workspace::requested_python(reader, &folder, &folder);
     require_environment(reader, &lock.supported_markers)?;
 
     let excluded = ConflictItem::excluded(&lock.conflicts, reader)?;
@@ -134,7 +137,9 @@ pub fn read(reader: &mut FileReader, path: &Path, lock: UvLock) -> Result<(), St
             let id = reader.contents.graph.node(None)?;
             reader.contents.graph.switch_on(id, conflict_name("group", owner, Some(name)));
             packages.link_all(&mut reader.contents.graph, id, dependencies)?;
-            let is_default = project.installs_group(name, Tool::Uv) && !excluded.contains(name);
+            let is_default = project.installs_group(name, Tool::Uv)
+                && !excluded.contains(name)
+                && !pyproject::is_group_turned_off(reader, name);
             reader.offer_node(name, id, is_default)
         })
     };

@@ -1,6 +1,5 @@
 //! What pip does to a file before it parses: continuations, comments and variables.
 
-use crate::requirements::files::Variables;
 use crate::util::secrets;
 
 /// A pin with every hash of a large package is some tens of KiB.
@@ -42,13 +41,13 @@ pub fn variables_in(line: &str) -> impl Iterator<Item = (usize, &str)> {
 }
 
 /// A variable that is not set stays as it is written.
-pub fn expand(line: &str, variables: Variables) -> Result<String, String> {
+pub fn expand(line: &str) -> Result<String, String> {
     let (mut expanded, mut done) = (String::new(), 0);
     for (at, name) in variables_in(line) {
         if expanded.len() > MAX_LINE_BYTES {
             break;
         }
-        if let Some(value) = variables(name) {
+        if let Some(value) = std::env::var(name).ok().filter(|value| !value.is_empty()) {
             expanded.extend([&line[done..at], &value]);
             done = at + name.len() + "${}".len();
             secrets::note_variable(name, &value);

@@ -7,9 +7,10 @@ use std::path::Path;
 
 use super::graph::{Gap, Id, ROOT};
 use super::reader::{FileReader, folder_of, name_of};
+use super::settings::Setting;
 use super::{Unread, foreign, pyproject};
 use crate::requirements::spec::{Marker, RequirementParts};
-use crate::requirements::{Index, Spec, location, validate};
+use crate::requirements::{Index, Spec, leading_name, location, validate};
 use options::LineOptions;
 
 /// What a file's requirements are.
@@ -85,7 +86,7 @@ impl RequirementsFile<'_, '_> {
     }
 
     fn read_line(&mut self, written: &str) -> Result<(), String> {
-        let line = lines::expand(written, self.reader.variables)?;
+        let line = lines::expand(written)?;
         let (requirement, options) = options::split(line.trim());
         // A variable may hold a secret, so a message quotes the line as it is written.
         let hide = |problem| match line == written {
@@ -95,6 +96,7 @@ impl RequirementsFile<'_, '_> {
             }
         };
         let options = LineOptions::parse(options).map_err(hide)?;
+        self.note_unfollowed(&options, requirement);
         if !requirement.is_empty() {
             return self.add(requirement).map_err(hide);
         }
@@ -115,6 +117,22 @@ impl RequirementsFile<'_, '_> {
             return self.include(file, &options.stray_words, Role::Constraints);
         }
         self.set_indexes(&options)
+    }
+
+    /// On a requirement's line, an option is for that package only.
+    fn note_unfollowed(&mut self, options: &LineOptions, requirement: &str) {
+        let package = Some(leading_name(RequirementParts::of(requirement).head));
+        let package = package.filter(|name| !name.is_empty());
+        for (name, value) in options.others() {
+            let value = if value.is_empty() { true.into() } else { value.into() };
+            let setting =
+                Setting::in_file(&format!("--{name}"), value, &name_of(self.path), Path::new(""));
+            let Some(mut unfollowed) = setting.unfollowed() else { continue };
+            if let Some(package) = &package {
+                unfollowed.packages = Some(vec![package.clone()]);
+            }
+            self.reader.contents.unfollowed.push(unfollowed);
+        }
     }
 
     fn parent(&self) -> Id {
@@ -220,6 +238,12 @@ impl RequirementsFile<'_, '_> {
         let main = self.known(options.values("index-url").last())?.pop();
         let extra = self.known(options.values("extra-index-url"))?;
         let links = self.known(options.first("find-links"))?;
+        // pip first looks for a folder beside the file.
+        let beside = |link: String| match folder_of(self.path).join(&link) {
+            folder if !location::is_url(&link) && folder.is_dir() => folder.display().to_string(),
+            _ => link,
+        };
+        let links: Vec<String> = links.into_iter().map(beside).collect();
         let indexes = &mut self.reader.indexes;
         indexes.is_off |= options.first("no-index").is_some();
         if main.is_some() {

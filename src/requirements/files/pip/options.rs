@@ -4,7 +4,7 @@ use crate::requirements::validate;
 use crate::util::text;
 
 /// The long name, the short one, and whether it takes a value.
-const OPTIONS: [(&str, Option<char>, bool); 21] = [
+const OPTIONS: [KnownOption; 22] = [
     ("index-url", Some('i'), true),
     ("pypi-url", None, true),
     ("extra-index-url", None, true),
@@ -17,6 +17,7 @@ const OPTIONS: [(&str, Option<char>, bool); 21] = [
     ("only-binary", None, true),
     ("prefer-binary", None, false),
     ("require-hashes", None, false),
+    ("no-require-hashes", None, false),
     ("pre", None, false),
     ("all-releases", None, true),
     ("only-final", None, true),
@@ -28,9 +29,20 @@ const OPTIONS: [(&str, Option<char>, bool); 21] = [
     ("config-settings", Some('C'), true),
 ];
 
+/// The reader acts on these. Any other option counts as a setting that is not followed.
+const FOLLOWED: [&str; 7] = [
+    "index-url",
+    "extra-index-url",
+    "no-index",
+    "find-links",
+    "constraint",
+    "requirement",
+    "editable",
+];
+
 #[derive(Default)]
 pub struct LineOptions {
-    given: Vec<(&'static str, String)>,
+    given: Vec<(String, String)>,
     /// pip ignores them.
     pub stray_words: Vec<String>,
 }
@@ -43,6 +55,10 @@ impl LineOptions {
                 options.stray_words.push(word);
                 continue;
             }
+            if let Some(name) = new_option(&word) {
+                options.given.push((name.to_owned(), String::new()));
+                continue;
+            }
             let ((name, _, takes_value), attached) = find(&word)?;
             let value = match attached {
                 Some(_) if !takes_value => return Err(format!("--{name} takes no value")),
@@ -50,13 +66,20 @@ impl LineOptions {
                 None if takes_value => words.next().ok_or(format!("--{name} needs a value"))?,
                 None => String::new(),
             };
-            options.given.push((if name == "pypi-url" { "index-url" } else { name }, value));
+            let name = if name == "pypi-url" { "index-url" } else { name };
+            options.given.push((name.to_owned(), value));
         }
         Ok(options)
     }
 
     pub fn values(&self, name: &'static str) -> impl Iterator<Item = &String> {
         self.given.iter().filter(move |(given, _)| *given == name).map(|(_, value)| value)
+    }
+
+    /// The names and values of those that the reader does not act on.
+    pub fn others(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.given.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        all.filter(|(name, _)| !FOLLOWED.contains(name))
     }
 
     pub fn first(&self, name: &'static str) -> Option<&String> {
@@ -73,6 +96,16 @@ pub fn split(line: &str) -> (&str, &str) {
 }
 
 type KnownOption = (&'static str, Option<char>, bool);
+
+/// The name of an option that a newer pip or uv may have. None for a known one, or a slip of one.
+fn new_option(word: &str) -> Option<&str> {
+    let name = word.strip_prefix("--")?.split('=').next()?;
+    let is_name = name.len() < 64
+        && name.starts_with(|c: char| c.is_ascii_lowercase())
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    let is_near = |known: &str| known.starts_with(name) || strsim::osa_distance(known, name) <= 2;
+    (is_name && !OPTIONS.iter().any(|option| is_near(option.0))).then_some(name)
+}
 
 /// The option, and the value that is a part of the same word.
 fn find(word: &str) -> Result<(KnownOption, Option<&str>), String> {

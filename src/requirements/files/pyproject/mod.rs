@@ -4,6 +4,7 @@ mod poetry;
 mod project;
 mod sources;
 mod uv;
+pub mod workspace;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -13,10 +14,13 @@ use toml::{Table, Value};
 
 use super::graph::{Gap, Id, ROOT};
 use super::reader::{FileReader, folder_of};
+use super::settings::{UnfollowedSetting, UvProject};
 use super::{Tool, Unread, format};
 use crate::requirements::leading_name;
 use crate::requirements::spec::{Marker, parse_range};
 use project::ProjectReader;
+pub use uv::is_group_turned_off;
+use workspace::WorkspaceRoot;
 
 const FILE_NAME: &str = "pyproject.toml";
 
@@ -44,6 +48,7 @@ struct Tools {
     uv: Option<uv::ToolUv>,
     poetry: Option<poetry::ToolPoetry>,
     setuptools: Table,
+    pixi: Option<Table>,
 }
 
 /// Many such files only name the project and set up tools. The dependencies are in another file.
@@ -57,16 +62,23 @@ pub fn lists_dependencies(table: &Table) -> bool {
 }
 
 pub fn read(reader: &mut FileReader, path: &Path, file: &Pyproject) -> Result<(), String> {
-    let tool = file.tool();
+    let folder = workspace::absolute_folder_of(path);
+    let may_be_member = file.members().is_none() && file.tool() != Some(Tool::Poetry);
+    let root = may_be_member.then(|| workspace::root_above(&folder, reader.load)).flatten();
+    let has_uvs_files = ["uv.lock", "uv.toml"].iter().any(|name| folder.join(name).is_file());
+    let tool = file.tool().or((root.is_some() || has_uvs_files).then_some(Tool::Uv));
     reader.contents.tool = tool;
-    reader.contents.is_project = true;
     reader.contents.names_all_sources = tool == Some(Tool::Poetry);
     reader.contents.python = file.python()?;
+    add_workspace(reader, &folder, file, root.as_ref(), tool)?;
 
-    let mut project = ProjectReader::new(reader, path, file, tool)?;
+    let mut project = ProjectReader::new(reader, path, file, tool, root.as_ref())?;
     project.add_dependencies(ROOT)?;
     project.add_groups()?;
-    project.add_settings()?;
+    if root.is_none() {
+        project.add_member_gaps()?;
+        project.add_settings()?;
+    }
     let (extras, groups) = (project.extras, project.groups);
     for (name, id) in extras {
         reader.offer_node(&name, id, false)?;
@@ -74,10 +86,43 @@ pub fn read(reader: &mut FileReader, path: &Path, file: &Pyproject) -> Result<()
     let excluded = file.tool.uv.as_ref().map(|uv| uv.excluded(reader)).transpose()?;
     for (name, id) in groups {
         let is_excluded = excluded.as_ref().is_some_and(|names| names.contains(&name));
-        let is_default = tool.is_some_and(|tool| file.installs_group(&name, tool));
+        let is_default = tool.is_some_and(|tool| file.installs_group(&name, tool))
+            && !(tool == Some(Tool::Uv) && is_group_turned_off(reader, &name));
         reader.offer_node(&name, id, is_default && !is_excluded)?;
     }
     Ok(())
+}
+
+/// Adds what the project in `folder` gets from the folders and the projects around it.
+fn add_workspace(
+    reader: &mut FileReader,
+    folder: &Path,
+    file: &Pyproject,
+    root: Option<&WorkspaceRoot>,
+    tool: Option<Tool>,
+) -> Result<(), String> {
+    let (root_folder, root_file, name) = match root {
+        Some(root) => (folder_of(&root.path), &root.file, workspace::shown(&root.path)),
+        None => (folder, file, reader.contents.name.clone()),
+    };
+    if file.tool.pixi.is_some() {
+        let label = format!("[tool.pixi] in {}", reader.contents.name);
+        reader.contents.unfollowed.push(UnfollowedSetting::of_all(&label));
+    }
+    let table = root_file.tool.uv.as_ref().map(|uv| uv.settings.clone());
+    reader.contents.project =
+        Some(UvProject { folder: root_folder.to_owned(), file: name.clone(), table });
+    if tool != Some(Tool::Uv) {
+        return Ok(());
+    }
+    reader.contents.requested_python = workspace::requested_python(reader, folder, root_folder);
+    let limits =
+        workspace::limits_of_other_members(reader.load, folder, file, (root_folder, root_file));
+    reader.contents.unfollowed.extend(limits);
+    let Some(root) = root else { return Ok(()) };
+    ProjectReader::new(reader, &root.path, &root.file, tool, None)
+        .and_then(|mut root| root.add_settings())
+        .map_err(|problem| format!("the workspace's root {name}: {problem}"))
 }
 
 /// Adds what the project in `folder` needs below `parent`, and gives its name. Only the `tool` that
@@ -107,7 +152,7 @@ pub fn follow(
         return Ok(None);
     };
     reader.open(&path, &mut |reader, _| {
-        let mut project = ProjectReader::new(reader, &path, &file, tool)?;
+        let mut project = ProjectReader::new(reader, &path, &file, tool, None)?;
         project.add_dependencies(parent)?;
         project.link_extras(parent, extras, &Marker::Always)
     })?;

@@ -6,9 +6,11 @@ use std::path::Path;
 use toml::Value;
 
 use super::sources::{PackageSources, Place};
-use super::{Pyproject, follow};
+use super::workspace::{self, WorkspaceRoot};
+use super::{Pyproject, follow, uv};
 use crate::requirements::files::graph::{Gap, Id, ROOT};
 use crate::requirements::files::reader::{FileReader, folder_of, name_of};
+use crate::requirements::files::settings::{Effect, UnfollowedSetting};
 use crate::requirements::files::{Tool, Unread, format, pip};
 use crate::requirements::spec::{Marker, RequirementParts};
 use crate::requirements::{Spec, leading_name, location};
@@ -34,9 +36,10 @@ impl<'a, 'b> ProjectReader<'a, 'b> {
         path: &'a Path,
         file: &'a Pyproject,
         tool: Option<Tool>,
+        root: Option<&WorkspaceRoot>,
     ) -> Result<Self, String> {
         let sources = match (tool, &file.tool.uv, &file.tool.poetry) {
-            (Some(Tool::Uv), Some(uv), _) => uv.sources()?,
+            (Some(Tool::Uv), own, _) => uv::sources(reader, own.as_ref(), root)?,
             (Some(Tool::Poetry), _, Some(poetry)) => poetry.sources(&file.project)?,
             _ => PackageSources::default(),
         };
@@ -137,32 +140,60 @@ impl<'a, 'b> ProjectReader<'a, 'b> {
         self.reader.contents.graph.link(list.0, id, Marker::Always)
     }
 
-    /// What only the project that is being installed can set.
+    /// A workspace's root that is no project itself installs every member.
+    pub fn add_member_gaps(&mut self) -> Result<(), String> {
+        let Some(workspace) = self.file.members().filter(|_| self.name.is_none()) else {
+            return Ok(());
+        };
+        workspace.members.iter().try_for_each(|member| self.add_workspace_gap(ROOT, member))
+    }
+
+    /// What only the project that is being installed can set, or the root of its workspace.
     pub fn add_settings(&mut self) -> Result<(), String> {
         let file = self.file;
         match (self.tool, &file.tool.uv, &file.tool.poetry) {
             (Some(Tool::Uv), Some(uv), _) => {
-                uv.add_indexes(self.reader.indexes);
-                // With no project of its own, the root installs every member.
-                if self.name.is_none() {
-                    let mut members = uv.workspace.members.iter();
-                    members.try_for_each(|member| self.add_workspace_gap(ROOT, member))?;
-                }
                 for text in &uv.constraint_dependencies {
                     let specs = self.at_each_source(text)?;
                     specs.into_iter().try_for_each(|spec| self.reader.constrain(spec))?;
                 }
-                for text in &uv.override_dependencies {
-                    let specs = self.at_each_source(text)?;
-                    specs.into_iter().try_for_each(|spec| self.reader.add_override(spec))?;
-                }
-                Ok(())
+                uv.override_dependencies.iter().try_for_each(|entry| self.add_override(entry))?;
+                uv.exclude_dependencies.iter().try_for_each(|entry| self.add_exclusion(entry))
             }
             (Some(Tool::Poetry), _, Some(poetry)) => {
                 poetry.add_settings(self.reader, &file.project)
             }
             _ => Ok(()),
         }
+    }
+
+    fn label(&self, setting: &str) -> String {
+        let file =
+            if self.path.is_absolute() { workspace::shown(self.path) } else { name_of(self.path) };
+        format!("{setting} in {file}")
+    }
+
+    fn add_override(&mut self, entry: &Value) -> Result<(), String> {
+        let Some(text) = entry.as_str() else {
+            let label = self.label("override-dependencies");
+            self.reader.contents.unfollowed.extend(uv::for_one_package(entry, &label));
+            return Ok(());
+        };
+        self.at_each_source(text)?.into_iter().try_for_each(|spec| self.reader.add_override(spec))
+    }
+
+    fn add_exclusion(&mut self, entry: &Value) -> Result<(), String> {
+        let label = self.label("exclude-dependencies");
+        let Some(name) = entry.as_str() else {
+            self.reader.contents.unfollowed.extend(uv::for_one_package(entry, &label));
+            return Ok(());
+        };
+        // It is an override that applies nowhere. If another package needs it all the same, the
+        // job gets it from a place that we do not know.
+        let spec = Spec { marker: Marker::any_of([]), ..Spec::named(name)? };
+        let elsewhere = UnfollowedSetting::of(&label, Effect::Files, vec![spec.name.clone()]);
+        self.reader.contents.unfollowed.push(elsewhere);
+        self.reader.add_override(spec)
     }
 
     fn at_each_source(&self, requirement: &str) -> Result<Vec<Spec>, String> {

@@ -1,48 +1,34 @@
-//! `[tool.uv]`.
+//! What only a project can say in `[tool.uv]`. The rest of that table goes to `settings`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
-use toml::Value;
+use toml::{Table, Value};
 
 use super::sources::{self, PackageSource, PackageSources, Place};
+use super::workspace::{Members, WorkspaceRoot};
 use crate::requirements::files::format;
-use crate::requirements::files::indexes::Indexes;
 use crate::requirements::files::locks::uv::ConflictItem;
-use crate::requirements::files::reader::FileReader;
-use crate::requirements::leading_name;
+use crate::requirements::files::reader::{FileReader, folder_of};
+use crate::requirements::files::settings::{Effect, UnfollowedSetting, split_index_name};
+use crate::requirements::{leading_name, location};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct ToolUv {
-    sources: BTreeMap<String, Value>,
-    index: Vec<NamedIndex>,
-    index_url: Option<String>,
-    extra_index_url: Vec<String>,
-    find_links: Vec<String>,
-    index_strategy: Option<String>,
+    pub sources: BTreeMap<String, Value>,
     /// A list, or "all".
     default_groups: Option<Value>,
     conflicts: Vec<Vec<ConflictItem>>,
     pub dev_dependencies: Vec<String>,
     pub constraint_dependencies: Vec<String>,
-    pub override_dependencies: Vec<String>,
-    pub workspace: Workspace,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Workspace {
-    pub members: Vec<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct NamedIndex {
-    name: String,
-    url: String,
-    explicit: bool,
-    default: bool,
+    /// A requirement, or a table that is for the dependencies of one package.
+    pub override_dependencies: Vec<Value>,
+    pub exclude_dependencies: Vec<Value>,
+    pub workspace: Option<Members>,
+    #[serde(flatten)]
+    pub settings: Table,
 }
 
 #[derive(Deserialize)]
@@ -56,47 +42,72 @@ struct SourceEntry {
     extra: Option<String>,
 }
 
-impl ToolUv {
-    pub fn sources(&self) -> Result<PackageSources, String> {
-        let mut sources = PackageSources::default();
-        for (package, entries) in &self.sources {
-            for entry in format::one_or_many(entries) {
-                self.source(entry)
-                    .and_then(|source| sources.add(package, source))
-                    .map_err(|problem| format!("tool.uv.sources.{package}: {problem}"))?;
-            }
+/// A project's own sources, and its workspace's for every other package.
+pub fn sources(
+    reader: &FileReader,
+    own: Option<&ToolUv>,
+    root: Option<&WorkspaceRoot>,
+) -> Result<PackageSources, String> {
+    let of_root = root.and_then(|root| Some((root.file.tool.uv.as_ref()?, folder_of(&root.path))));
+    let tables: Vec<_> = own.map(|own| (own, Path::new(""))).into_iter().chain(of_root).collect();
+    let variables = ["UV_DEFAULT_INDEX", "UV_INDEX"].map(|name| reader.sources.variable(name));
+    let words = variables.into_iter().flatten().flat_map(str::split_whitespace);
+    let of_variables = words.map(split_index_name).filter_map(|(name, url)| Some((name?, url)));
+    let indexes: Vec<_> =
+        of_variables.chain(tables.iter().flat_map(|(uv, _)| uv.named_indexes())).collect();
+
+    let mut by_package = BTreeMap::new();
+    for (uv, folder) in tables.iter().rev() {
+        by_package.extend(uv.sources.iter().map(|(name, all)| (leading_name(name), (all, folder))));
+    }
+    let mut sources = PackageSources::default();
+    for (package, (entries, folder)) in by_package {
+        for entry in format::one_or_many(entries) {
+            source(entry, &indexes, folder)
+                .and_then(|source| sources.add(&package, source))
+                .map_err(|problem| format!("tool.uv.sources.{package}: {problem}"))?;
         }
-        Ok(sources)
     }
+    Ok(sources)
+}
 
-    fn source(&self, entry: &Value) -> Result<PackageSource, String> {
-        let is_member = entry.get("workspace").is_some();
-        let entry: SourceEntry = format::from_toml(entry.clone())?;
-        let place = match (entry.index, entry.git, entry.path) {
-            (Some(name), ..) => {
-                let index = self.index.iter().find(|index| index.name == name);
-                Place::Index(
-                    index.ok_or(format!("no [[tool.uv.index]] is named {name}"))?.url.clone(),
-                )
-            }
-            (_, Some(url), _) => sources::repository(&url),
-            (_, _, Some(location)) => Place::Location(location),
-            _ if is_member => Place::Workspace,
-            _ => return Err("expected an index, git, url, path or workspace".into()),
-        };
-        let marker = sources::marker(entry.marker.as_deref())?;
-        Ok(PackageSource { place, marker, only_in: entry.extra.map(|name| leading_name(&name)) })
-    }
+/// `indexes` are names with their addresses. A path starts in `folder`.
+fn source(entry: &Value, indexes: &[(&str, &str)], folder: &Path) -> Result<PackageSource, String> {
+    let is_member = entry.get("workspace").is_some();
+    let entry: SourceEntry = format::from_toml(entry.clone())?;
+    let place = match (entry.index, entry.git, entry.path) {
+        (Some(name), ..) => {
+            let index = indexes.iter().find(|(own, _)| *own == name);
+            Place::Index(index.ok_or(format!("no [[tool.uv.index]] is named {name}"))?.1.to_owned())
+        }
+        (_, Some(url), _) => sources::repository(&url),
+        (_, _, Some(url)) if location::is_url(&url) => Place::Location(url),
+        (_, _, Some(path)) => Place::Location(folder.join(path).display().to_string()),
+        _ if is_member => Place::Workspace,
+        _ => return Err("expected an index, git, url, path or workspace".into()),
+    };
+    let marker = sources::marker(entry.marker.as_deref())?;
+    Ok(PackageSource { place, marker, only_in: entry.extra.map(|name| leading_name(&name)) })
+}
 
-    pub fn add_indexes(&self, indexes: &mut Indexes) {
-        let general = self.index.iter().filter(|index| !index.explicit);
-        let (main, first): (Vec<_>, Vec<_>) = general.partition(|index| index.default);
-        let first = first.into_iter().map(|index| &index.url);
-        indexes.first.extend(first.chain(&self.extra_index_url).cloned());
-        let main = main.first().map(|index| &index.url).or(self.index_url.as_ref());
-        indexes.main = main.cloned().or(indexes.main.take());
-        indexes.links.extend(self.find_links.iter().cloned());
-        indexes.strategy.clone_from(&self.index_strategy);
+/// For an override or an exclusion such as `{ package = { name = "a" }, dependencies = ["b"] }`.
+pub fn for_one_package(entry: &Value, label: &str) -> Vec<UnfollowedSetting> {
+    let package = entry.get("package").and_then(|one| one.get("name").unwrap_or(one).as_str());
+    let dependencies = entry.get("dependencies").and_then(Value::as_array);
+    let (Some(package), Some(dependencies)) = (package, dependencies) else {
+        return vec![UnfollowedSetting::of_all(label)];
+    };
+    let dependencies = dependencies.iter().filter_map(Value::as_str).map(leading_name).collect();
+    vec![
+        UnfollowedSetting::of(label, Effect::Files, vec![leading_name(package)]),
+        UnfollowedSetting::of(label, Effect::Release, dependencies),
+    ]
+}
+
+impl ToolUv {
+    fn named_indexes(&self) -> impl Iterator<Item = (&str, &str)> {
+        let entries = self.settings.get("index").into_iter().flat_map(format::one_or_many);
+        entries.filter_map(|one| Some((one.get("name")?.as_str()?, one.get("url")?.as_str()?)))
     }
 
     pub fn installs_group(&self, name: &str) -> bool {
@@ -109,4 +120,13 @@ impl ToolUv {
     pub fn excluded(&self, reader: &FileReader) -> Result<Vec<String>, String> {
         ConflictItem::excluded(&self.conflicts, reader)
     }
+}
+
+/// Whether a variable takes this group out of those that `uv sync` installs by default.
+pub fn is_group_turned_off(reader: &FileReader, name: &str) -> bool {
+    let sources = reader.sources;
+    let mut named = sources.variable("UV_NO_GROUP").into_iter().flat_map(str::split_whitespace);
+    sources.is_on("UV_NO_DEFAULT_GROUPS")
+        || (name == "dev" && sources.is_on("UV_NO_DEV"))
+        || named.any(|own| leading_name(own) == name)
 }

@@ -60,7 +60,7 @@ fn read_declared(
     project: &Pyproject,
 ) -> Option<Vec<(Id, Spec)>> {
     let mut indexes = Indexes::default();
-    let mut own = FileReader::new(reader.load, reader.variables, reader.chosen, &mut indexes);
+    let mut own = FileReader::new(reader.load, reader.sources, reader.chosen, &mut indexes);
     pyproject::read(&mut own, path, project).ok()?;
     reader.contents.graph = own.contents.graph;
     reader.contents.extras = own.contents.extras;
