@@ -26,6 +26,7 @@ pub fn run(
     let stack = Stack::resolve(&machine, matrix, &job, &frameworks);
     let mut diagnostics = checks::run(&stack);
     advise::complete_fixes(&stack, &mut diagnostics.findings);
+    checks::weigh_plan(&stack, &mut diagnostics.findings);
     command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());

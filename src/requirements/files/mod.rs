@@ -1,7 +1,6 @@
 //! Reads the files of `-r`. Every format gives the same plain list.
 
 mod conda;
-mod document;
 mod foreign;
 mod format;
 mod graph;
@@ -11,31 +10,32 @@ mod locks;
 mod pip;
 mod poetry_range;
 mod pyproject;
-mod python;
 mod reader;
+mod settings;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::spec::{Marker, Target};
+use super::spec::{LIKELY_PYTHON, Marker, MarkerContext};
 use super::{Index, Spec, leading_name, validate};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{FactKey, Snapshot};
 use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Version;
 use indexes::Indexes;
-use reader::{Contents, Reader};
+use reader::{FileReader, ParsedFile};
+use settings::{Applied, Installer, SettingSources};
+pub use settings::{Effect, PlanFor, UnfollowedSetting, UsedSettings};
 
 /// Gives the text of a file.
 pub type Load<'a> = &'a dyn Fn(&Path) -> Result<String, BadInput>;
-/// Gives the value of an environment variable, unless it is empty.
-type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// The files, read before the machine is known.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
-    files: Vec<Contents>,
+    files: Vec<ParsedFile>,
     indexes: Indexes,
+    sources: SettingSources,
     /// From `--extra`.
     extras: BTreeSet<String>,
 }
@@ -46,9 +46,9 @@ pub struct Listed {
     /// In the order of the files.
     pub wanted: Vec<Spec>,
     pub constraints: Vec<Spec>,
-    /// These take the place of all else that is asked of a package.
+    /// Each replaces every other requirement on its package.
     pub overrides: Vec<Spec>,
-    /// Those that serve any package.
+    /// The indexes with builds of a framework, which are searched for every package.
     pub indexes: Vec<Index>,
     /// The addresses of all other indexes but PyPI, without credentials.
     pub other_indexes: Vec<String>,
@@ -57,6 +57,9 @@ pub struct Listed {
     /// Whether conda installs a CUDA of its own.
     pub brings_cuda: bool,
     pub unread: Vec<Unread>,
+    pub settings: UsedSettings,
+    /// The packages on which the pins of other packages do not count.
+    pub overridden: Vec<String>,
     /// The tool whose settings a `pyproject.toml` or its lock file has, or would get.
     pub tool: Option<Tool>,
 }
@@ -75,44 +78,82 @@ pub enum Tool {
 }
 
 impl Files {
-    /// With no paths, it gives only the indexes that pip's and uv's variables name.
-    pub fn read(paths: &[PathBuf], typed_extras: &[String], load: Load) -> Result<Self, BadInput> {
-        let variables = &|name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
+    /// With no paths, it gives only what the installer's settings say. Its configuration files are
+    /// read only if `installs_any`: a plain check must not wait for a home folder on a hung mount.
+    pub fn read(
+        paths: &[PathBuf],
+        typed_extras: &[String],
+        plan_for: PlanFor,
+        installs_any: bool,
+        load: Load,
+    ) -> Result<Self, BadInput> {
+        let sources = SettingSources::new(plan_for, installs_any);
         if paths.iter().filter(|path| *path == Path::new("-")).count() > 1 {
             return Err(BadInput("-r can read standard input only once".into()));
         }
         let extras = typed_extras.iter().map(|name| leading_name(name)).collect();
         let (mut files, mut indexes) = (Vec::new(), Indexes::default());
         for path in paths {
-            files.push(Reader::new(load, variables, &extras, &mut indexes).read(path)?);
+            files.push(FileReader::new(load, &sources, &extras, &mut indexes).read(path)?);
         }
         if !files.is_empty() {
             typed_extras.iter().try_for_each(|name| check_extra(name, &files))?;
         }
-        if files.is_empty() || files.iter().any(|file| !file.names_all_sources) {
-            indexes.add_variables(variables, files.iter().find_map(|file| file.tool));
+        Ok(Self { files, indexes, sources, extras })
+    }
+
+    /// None for locks and for Poetry, which take nothing from the settings of pip or uv.
+    fn installer(&self, machine: &Snapshot) -> Option<Installer<'_>> {
+        let open: Vec<_> = self.files.iter().filter(|file| !file.names_all_sources).collect();
+        if open.is_empty() && !self.files.is_empty() {
+            return None;
         }
-        Ok(Self { files, indexes, extras })
+        let has_only_uv = machine.python.known().is_some_and(|python| python.made_by_uv);
+        let is_uvs = |file: &&&ParsedFile| has_only_uv || file.tool == Some(Tool::Uv);
+        Some(match open.iter().filter(is_uvs).find_map(|file| file.project.as_ref()) {
+            Some(project) => Installer::UvSync(project),
+            None if has_only_uv && !open.iter().any(|file| file.is_for_conda) => Installer::UvPip,
+            None => Installer::Pip,
+        })
+    }
+
+    /// Adds the indexes and the settings, and gives the constraints that those have.
+    fn add_settings(&self, listed: &mut Listed, machine: &Snapshot) -> Vec<Spec> {
+        let indexes = self.indexes.clone();
+        let installer = self.installer(machine);
+        listed.settings.is_for_uv_project = matches!(installer, Some(Installer::UvSync(_)));
+        let mut applied = match installer {
+            Some(installer) => self.sources.apply(&installer, indexes, machine),
+            None => Applied::without_settings(indexes),
+        };
+        applied.indexes.add_to(listed);
+        applied.note_origins(&listed.indexes);
+        let of_files = self.files.iter().flat_map(|file| &file.unfollowed).cloned();
+        listed.settings.unfollowed.extend(of_files.chain(applied.used.unfollowed));
+        listed.settings.followed = applied.used.followed;
+        applied.constraints
     }
 
     pub fn on(&self, machine: &Snapshot) -> Listed {
         let tool = self.files.iter().find_map(|file| file.tool);
-        let tool = tool.or(self.files.iter().any(|file| file.is_project).then_some(Tool::Uv));
+        let tool =
+            tool.or(self.files.iter().any(|file| file.project.is_some()).then_some(Tool::Uv));
         let brings_cuda = self.files.iter().any(|file| file.brings_cuda);
         let mut listed = Listed { tool, brings_cuda, ..Listed::default() };
-        self.indexes.add_to(&mut listed);
-        match python::choose(&self.files, machine) {
+        let constraints = self.add_settings(&mut listed, machine);
+        match choose_python(&self.files, machine) {
             Ok(python) => listed.python = python,
             Err(unread) => listed.unread.push(unread),
         }
         let python = listed.python.as_ref().or(machine.python_version());
-        let mut target = Target::new(&machine.host, python);
+        let mut target = MarkerContext::new(&machine.host, python);
         target.extras.clone_from(&self.extras);
 
         let mut gaps = Vec::new();
         let applies = |spec: &&Spec| spec.marker.holds(&target);
-        // The machine alone could not answer a marker again.
+        // Later steps do not know the extras, so they must not evaluate these markers again.
         let plain = |spec: &Spec| Spec { marker: Marker::Always, ..spec.clone() };
+        listed.constraints.extend(constraints.iter().filter(applies).map(plain));
         for file in &self.files {
             let reached = file.graph.walk(&target);
             listed.wanted.extend(reached.specs.into_iter().map(plain));
@@ -123,6 +164,7 @@ impl Files {
         // An override whose marker fails takes the package away.
         let overridden = self.files.iter().flat_map(|file| &file.overrides);
         let mut gone: BTreeSet<&String> = overridden.map(|spec| &spec.name).collect();
+        listed.overridden = gone.iter().copied().cloned().collect();
         for spec in &listed.overrides {
             gone.remove(&spec.name);
         }
@@ -135,7 +177,7 @@ impl Files {
     }
 }
 
-fn check_extra(typed: &str, files: &[Contents]) -> Result<(), BadInput> {
+fn check_extra(typed: &str, files: &[ParsedFile]) -> Result<(), BadInput> {
     let known: BTreeSet<&str> =
         files.iter().flat_map(|file| &file.extras).map(String::as_str).collect();
     if validate::name(typed).is_ok() && known.contains(&*leading_name(typed)) {
@@ -151,4 +193,46 @@ fn check_extra(typed: &str, files: &[Contents]) -> Result<(), BadInput> {
         "--extra: {} is no extra or dependency group of {names}{hint}",
         validate::quote(typed)
     )))
+}
+
+/// The nearest Python that all files allow. None if they allow the machine's own.
+fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Version>, Unread> {
+    /// Above every minor and patch number that Python 3 has.
+    const NUMBERS: u32 = 30;
+    let stating: Vec<&ParsedFile> = files.iter().filter(|file| file.python.is_some()).collect();
+    // `--assume python` stands for `uv sync --python`, which wins over `.python-version`.
+    let requested = files.iter().find_map(|file| file.requested_python.as_ref());
+    let requested = requested.filter(|_| !machine.assumes(FactKey::Python));
+    if stating.is_empty() && requested.is_none() {
+        return Ok(None);
+    }
+    let allowed = Marker::All(stating.iter().filter_map(|file| file.python.clone()).collect());
+    let allows =
+        |version: &Version| allowed.holds(&MarkerContext::new(&machine.host, Some(version)));
+    let first_of = |minor: u32| {
+        let patches = (1..NUMBERS).map(|patch| Version::new(&[3, minor, patch]));
+        [Version::new(&[3, minor])].into_iter().chain(patches).find(allows)
+    };
+    let own = machine.python_version();
+    if let Some(version) = requested.and_then(|version| first_of(version.minor()))
+        && own.is_none_or(|own| own.minor() != version.minor())
+    {
+        return Ok(Some(version));
+    }
+    // A described machine may give no patch number.
+    let fits =
+        |own: &Version| allows(own) || (own.numbers().len() < 3 && first_of(own.minor()).is_some());
+    if own.is_some_and(fits) {
+        return Ok(None);
+    }
+    let near = own.map_or(LIKELY_PYTHON[1], Version::minor);
+    let mut minors: Vec<u32> = (0..NUMBERS).rev().collect();
+    minors.sort_by_key(|minor| minor.abs_diff(near));
+    minors.into_iter().find_map(first_of).map(Some).ok_or_else(|| Unread {
+        headline: format!(
+            "No Python 3 suits {}",
+            text::list(stating.iter().map(|file| &file.name))
+        ),
+        advice: "Correct the Python version that is asked for, or check one file at a time.".into(),
+    })
 }

@@ -1,15 +1,17 @@
-//! What every format's reader works with: the files that are open, and what they have said so far.
+//! The state that the readers of all formats share: the open files, and what was parsed so far.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::graph::{Graph, Id, MAX_PACKAGES, ROOT};
 use super::indexes::Indexes;
-use super::{Load, Tool, Variables, format};
+use super::settings::{SettingSources, UnfollowedSetting, UvProject};
+use super::{Load, Tool, format};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
 use crate::util::input::BadInput;
 use crate::util::text;
+use crate::util::units::Version;
 
 const MAX_INCLUDE_DEPTH: usize = 32;
 const MAX_FILES: usize = 1000;
@@ -17,7 +19,7 @@ const MAX_EXTRAS: usize = 1000;
 
 /// One file of `-r`, with all that it includes.
 #[derive(Clone, Debug, Default)]
-pub struct Contents {
+pub struct ParsedFile {
     /// For messages.
     pub name: String,
     pub graph: Graph,
@@ -25,42 +27,47 @@ pub struct Contents {
     pub overrides: Vec<Spec>,
     /// The Pythons that it allows, if it says.
     pub python: Option<Marker>,
+    /// The Python that uv is told to use.
+    pub requested_python: Option<Version>,
+    pub unfollowed: Vec<UnfollowedSetting>,
     /// The names that `--extra` can choose.
     pub extras: BTreeSet<String>,
     pub tool: Option<Tool>,
-    /// Whether it is a `pyproject.toml`, even one with no tool's settings.
-    pub is_project: bool,
+    /// Set for every `pyproject.toml`, even one with no tool's settings.
+    pub project: Option<UvProject>,
+    /// Whether it is conda's, which makes a new environment and runs pip there.
+    pub is_for_conda: bool,
     /// Whether it installs a CUDA of its own, as conda can.
     pub brings_cuda: bool,
-    /// Whether its installer takes no index from a variable.
+    /// Whether its installer takes no index from its settings.
     pub names_all_sources: bool,
 }
 
-pub struct Reader<'a> {
+pub struct FileReader<'a> {
     pub load: Load<'a>,
-    pub variables: Variables<'a>,
+    pub sources: &'a SettingSources,
     /// From `--extra`.
     pub chosen: &'a BTreeSet<String>,
     /// All files share them, as in pip.
     pub indexes: &'a mut Indexes,
-    pub contents: Contents,
+    pub contents: ParsedFile,
     /// The files that include the one being read.
     open: Vec<PathBuf>,
     files_read: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> FileReader<'a> {
     pub fn new(
         load: Load<'a>,
-        variables: Variables<'a>,
+        sources: &'a SettingSources,
         chosen: &'a BTreeSet<String>,
         indexes: &'a mut Indexes,
     ) -> Self {
-        let contents = Contents::default();
-        Self { load, variables, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
+        let contents = ParsedFile::default();
+        Self { load, sources, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
     }
 
-    pub fn read(mut self, path: &Path) -> Result<Contents, BadInput> {
+    pub fn read(mut self, path: &Path) -> Result<ParsedFile, BadInput> {
         self.contents.name = name_of(path);
         self.open(path, &mut |reader, text| format::read(reader, path, text)).map_err(BadInput)?;
         Ok(self.contents)
@@ -99,7 +106,7 @@ impl<'a> Reader<'a> {
         push_within_limit(&mut self.contents.constraints, spec)
     }
 
-    pub fn overrule(&mut self, spec: Spec) -> Result<(), String> {
+    pub fn add_override(&mut self, spec: Spec) -> Result<(), String> {
         push_within_limit(&mut self.contents.overrides, spec)
     }
 
@@ -112,13 +119,13 @@ impl<'a> Reader<'a> {
         Ok(Marker::extra(name))
     }
 
-    /// The same for a node, which is installed unasked if it `is_default`.
+    /// Lets `--extra` choose this node. One that `is_default` is always installed.
     pub fn offer_node(&mut self, name: &str, id: Id, is_default: bool) -> Result<(), String> {
         let when_chosen = self.offer(name)?;
         self.contents.graph.link(ROOT, id, if is_default { Marker::Always } else { when_chosen })
     }
 
-    /// Of names that exclude each other, those that must stay out because another one is chosen.
+    /// `rivals` are extras or groups that conflict. If `--extra` chooses one, this gives the others.
     pub fn excluded_by_choice(&self, rivals: &[String]) -> Result<Vec<String>, String> {
         let names: BTreeSet<String> = rivals.iter().map(|name| leading_name(name)).collect();
         let (chosen, others): (Vec<_>, _) =
