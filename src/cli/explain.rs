@@ -8,7 +8,7 @@ use super::check::Checker;
 use super::output;
 use crate::facts::pasted::Pasted;
 use crate::facts::{Source, redact};
-use crate::logs::{self, Explanation, Reader, Scan};
+use crate::logs::{self, Explanation, LogReader, Scan};
 use crate::render::explain;
 use crate::report::codes;
 use crate::snapshot::Snapshot;
@@ -30,7 +30,7 @@ pub fn run(options: &Options, what: &[PathBuf]) -> Result<(), BadInput> {
         }
         return explain_file(options, first);
     }
-    let scan = Reader::read(typed.as_bytes());
+    let scan = LogReader::read(typed.as_bytes());
     let is_path = !typed.contains([':', '\n'])
         && [".log", ".txt", ".out", ".err", ".gz"].iter().any(|end| typed.ends_with(end));
     if !is_path && (typed.contains(char::is_whitespace) || scan.signatures().next().is_some()) {
@@ -58,8 +58,8 @@ fn explain_file(options: &Options, log: &Path) -> Result<(), BadInput> {
         return Err(BadInput("the log and -r cannot both be standard input".into()));
     }
     let checker = Checker::new(options)?;
-    let mut reader = Reader::default();
-    let ending = input::for_each_piece(log, Reader::PIECE, |number, piece, continues| {
+    let mut reader = LogReader::default();
+    let ending = input::for_each_piece(log, LogReader::PIECE, |number, piece, continues| {
         reader.push(number, piece, continues);
         Ok(())
     })?;

@@ -4,7 +4,6 @@ use std::env;
 
 use regex::{Captures, Regex};
 
-use super::saved;
 use crate::probe;
 use crate::snapshot::{Fact, Gpu, Snapshot};
 use crate::util::input::BadInput;
@@ -63,7 +62,8 @@ pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
     let json = with_numbered_uuids(&json, 8, &uuids);
     let json = text::edit_json_strings(&json, |string| privacy::hide(string).into_owned());
     let value = serde_json::from_str(&json).map_err(unreadable)?;
-    saved::from_value(&value).map_err(BadInput)
+    serde_json::from_value(value)
+        .map_err(|error| BadInput(format!("not a valid snapshot: {error}")))
 }
 
 /// NVIDIA's own services are nobody's secret, and must not be taken for jobs.

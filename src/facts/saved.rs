@@ -101,11 +101,6 @@ fn parse(text: &str) -> Result<Snapshot, String> {
              {SCHEMA}; use the version of cuda-preflight that saved it"
         ));
     }
-    from_value(snapshot)
-}
-
-/// The only place that reads one, as each further way would add 300 kB to the program.
-pub fn from_value(snapshot: &Value) -> Result<Snapshot, String> {
     serde_path_to_error::deserialize(snapshot)
         .map_err(|error| format!("not a valid snapshot: {error}"))
 }

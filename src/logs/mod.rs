@@ -1,6 +1,5 @@
 //! Names the causes that fit a log, and says which of them a machine confirms.
 
-mod batch;
 mod exact;
 mod memory;
 mod memory_fixes;
@@ -29,7 +28,7 @@ use crate::util::units::Size;
 use memory::{Diagnosis, Setting, Shortage};
 use memory_stats::MemoryStats;
 use ranking::Cause;
-pub use reader::Reader;
+pub use reader::LogReader;
 use rule_out::Evidence;
 use scan::Program;
 pub use scan::Scan;

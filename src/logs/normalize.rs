@@ -72,32 +72,6 @@ pub fn normalize_onto(normalized: &mut Vec<u8>, text: &[u8]) {
     normalized.truncate(end);
 }
 
-/// A large number for each byte that is kept, and is no digit.
-static WEIGHTS: [u64; 256] = {
-    let (mut table, mut byte, mut random) = ([0; 256], 0u8, 1u64);
-    while byte < 128 {
-        random = (random ^ random >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        if is_kept(byte) && !byte.is_ascii_digit() {
-            table[byte as usize] = random;
-        }
-        byte += 1;
-    }
-    table
-};
-
-/// The same for lines that differ only in their numbers.
-pub fn shape(line: &[u8]) -> u64 {
-    let weight = |byte: u8| WEIGHTS[byte as usize];
-    let (words, rest) = line.as_chunks::<4>();
-    let mut sum = rest.iter().fold(0u64, |sum, byte| sum.wrapping_add(weight(*byte)));
-    for &[a, b, c, d] in words {
-        sum = sum
-            .wrapping_add(weight(a).wrapping_add(weight(b)))
-            .wrapping_add(weight(c).wrapping_add(weight(d)));
-    }
-    sum
-}
-
 pub fn normalize(text: &[u8]) -> Vec<u8> {
     let mut normalized = Vec::new();
     normalize_onto(&mut normalized, text);

@@ -1,46 +1,27 @@
-//! Feeds a log to the search, and passes over the parts that only repeat earlier ones.
-//!
-//! A large log is a few lines printed again and again with other numbers. Searching costs several
-//! times as much as seeing that.
+//! Cleans the lines of a log, and passes them to the search in batches.
 
-use std::collections::HashSet;
 use std::ops::Range;
 
 use memchr::memmem;
 
-use super::batch::Batch;
-use super::normalize::{shape, uncoloured, unprefixed};
+use super::normalize::{normalize_onto, uncoloured, unprefixed};
 use super::scan::Scan;
 
-const BLOCK_BYTES: usize = 8 << 10;
-const MAX_SHAPES: usize = 100_000;
-
-/// Lines as they came, each with its number and whether it continues the one before.
-#[derive(Default)]
-struct Block {
-    text: Vec<u8>,
-    lines: Vec<(usize, Range<usize>, bool)>,
-}
+const BATCH_BYTES: usize = 8 << 10;
+/// What is kept of a batch for the next: enough to look back past a long traceback.
+const KEPT_BYTES: usize = 32 << 10;
 
 /// A log that is being read.
 #[derive(Default)]
-pub struct Reader {
-    block: Block,
-    /// The shapes of those of its lines that may be new. Each takes in the line before.
-    new_shapes: Vec<u64>,
-    last_shape: u64,
-    /// Shapes that match nothing, whatever their numbers.
-    harmless: HashSet<u64>,
-    /// The last block that was passed over. It may lead up to an error.
-    skipped: Block,
+pub struct LogReader {
     batch: Batch,
-    /// Of the line being read.
+    /// Whether the current line is JSON.
     is_json: bool,
     scan: Scan,
 }
 
-impl Reader {
-    /// A longer line should come in pieces, so that a block stays small.
+impl LogReader {
+    /// A longer line should come in pieces, so that a batch stays small.
     pub const PIECE: usize = 64 << 10;
 
     pub fn read(text: &[u8]) -> Scan {
@@ -53,46 +34,6 @@ impl Reader {
 
     /// Takes a line, or a piece of one.
     pub fn push(&mut self, number: usize, piece: &[u8], continues: bool) {
-        let own = shape(piece);
-        let pair = own ^ self.last_shape.rotate_left(1);
-        self.last_shape = own;
-        if !self.harmless.contains(&pair) {
-            self.new_shapes.push(pair);
-        }
-        let start = self.block.text.len();
-        self.block.text.extend_from_slice(piece);
-        self.block.lines.push((number, start..start + piece.len(), continues));
-        if self.block.text.len() + self.block.lines.len() >= BLOCK_BYTES {
-            self.end_block();
-        }
-    }
-
-    pub fn finish(mut self) -> Scan {
-        self.end_block();
-        self.scan
-    }
-
-    fn end_block(&mut self) {
-        if self.new_shapes.is_empty() {
-            std::mem::swap(&mut self.block, &mut self.skipped);
-            self.block.text.clear();
-            self.block.lines.clear();
-            return;
-        }
-        for block in [std::mem::take(&mut self.skipped), std::mem::take(&mut self.block)] {
-            for (number, range, continues) in block.lines {
-                self.add_to_batch(number, &block.text[range], continues);
-            }
-        }
-        let has_match = self.scan.search(&self.batch);
-        self.batch.mark_as_searched();
-        if !has_match && self.harmless.len() < MAX_SHAPES {
-            self.harmless.extend(&self.new_shapes);
-        }
-        self.new_shapes.clear();
-    }
-
-    fn add_to_batch(&mut self, number: usize, piece: &[u8], continues: bool) {
         let piece = uncoloured(piece);
         let piece = if continues { &piece } else { unprefixed(&piece) };
         if !continues {
@@ -107,5 +48,77 @@ impl Reader {
             }
         }
         self.batch.push(number, &piece[start..]);
+        if self.batch.new_text().len() >= BATCH_BYTES {
+            self.scan.search(&self.batch);
+            self.batch.mark_as_searched();
+        }
+    }
+
+    pub fn finish(mut self) -> Scan {
+        self.scan.search(&self.batch);
+        self.scan
+    }
+}
+
+/// Many lines, as written and normalized, so that one search can pass over them all.
+#[derive(Default)]
+pub struct Batch {
+    /// With a line feed after each line.
+    pub text: Vec<u8>,
+    pub normalized: Vec<u8>,
+    pub lines: Vec<Line>,
+    /// The lines before this one were searched already.
+    pub first_new: usize,
+}
+
+pub struct Line {
+    pub number: usize,
+    /// Its place among the lines read, which a lone CR advances too.
+    pub order: u64,
+    pub text: Range<usize>,
+    pub normalized: Range<usize>,
+}
+
+impl Batch {
+    fn push(&mut self, number: usize, line: &[u8]) {
+        let (start, normalized_start) = (self.text.len(), self.normalized.len());
+        normalize_onto(&mut self.normalized, line);
+        if self.normalized.len() == normalized_start {
+            return;
+        }
+        self.text.extend_from_slice(line);
+        self.text.push(b'\n');
+        let order = self.lines.last().map_or(0, |last| last.order + 1);
+        let normalized = normalized_start..self.normalized.len();
+        self.lines.push(Line { number, order, text: start..start + line.len(), normalized });
+    }
+
+    pub fn new_text(&self) -> &[u8] {
+        self.lines.get(self.first_new).map_or(&[], |first| &self.text[first.text.start..])
+    }
+
+    /// The text that leads up to a line.
+    pub fn before(&self, line: &Line) -> &[u8] {
+        &self.text[line.text.start.saturating_sub(KEPT_BYTES)..line.text.start]
+    }
+
+    fn mark_as_searched(&mut self) {
+        if self.text.len() > 4 * KEPT_BYTES {
+            self.keep_only_end();
+        }
+        self.first_new = self.lines.len();
+    }
+
+    fn keep_only_end(&mut self) {
+        let oldest = self.text.len().saturating_sub(KEPT_BYTES);
+        self.lines.drain(..self.lines.partition_point(|line| line.text.end < oldest));
+        let Some(first) = self.lines.first() else { return };
+        let (text, normalized) = (first.text.start, first.normalized.start);
+        self.text.drain(..text);
+        self.normalized.drain(..normalized);
+        for line in &mut self.lines {
+            line.text = line.text.start - text..line.text.end - text;
+            line.normalized = line.normalized.start - normalized..line.normalized.end - normalized;
+        }
     }
 }

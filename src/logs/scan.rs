@@ -5,10 +5,11 @@ use std::sync::{LazyLock, OnceLock};
 
 use memchr::memmem;
 use regex::bytes::{Captures, Regex, RegexBuilder, RegexSet};
+use regex_automata::{Input, meta};
 
-use super::batch::Batch;
 use super::memory_stats::{self, MemoryLog};
 use super::normalize::{normalize, place_in};
+use super::reader::Batch;
 use super::signatures::{self, Signature, Signatures};
 use crate::snapshot::FrameworkId;
 use crate::util::secrets;
@@ -57,8 +58,8 @@ enum Meaning {
 
 /// Everything that is looked for.
 struct Patterns {
-    /// Matches wherever one of the others but noise may. Most lines meet only this one.
-    any: Regex,
+    /// All but noise in one, to find the few lines that are worth a closer look.
+    any: meta::Regex,
     patterns: Vec<String>,
     meanings: Vec<Meaning>,
     /// Each pattern alone, once it is needed.
@@ -75,7 +76,7 @@ impl Patterns {
         let mut rows: Vec<(String, Meaning)> = Vec::new();
         rows.extend(all.into_iter().map(|one| (one.pattern.clone(), Meaning::Error(one))));
         rows.extend(memory_stats::patterns().map(|pattern| (pattern, Meaning::MemoryStat)));
-        let any = signatures::compile_any(rows.iter().map(|(pattern, _)| pattern));
+        let any = signatures::compile_for_batch(rows.iter().map(|(pattern, _)| pattern));
         rows.extend(noise.patterns().iter().map(|pattern| (pattern.clone(), Meaning::Noise)));
         let (patterns, meanings): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let singles = vec![OnceLock::new(); patterns.len()];
@@ -103,20 +104,22 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Searches the new lines. False if nothing would match them, even with other numbers.
-    pub(super) fn search(&mut self, batch: &Batch) -> bool {
-        let Some(first) = batch.lines.get(batch.first_new) else { return false };
+    /// Searches the new lines.
+    pub(super) fn search(&mut self, batch: &Batch) {
+        let Some(first) = batch.lines.get(batch.first_new) else { return };
         self.note_names(&batch.normalized[first.normalized.start..]);
         self.keep(batch.new_text());
         let mut next = batch.first_new;
         while let Some(line) = batch.lines.get(next) {
             let start = line.normalized.start.saturating_sub(CARRIED);
-            let Some(end) = PATTERNS.any.shortest_match_at(&batch.normalized, start) else { break };
+            let rest = Input::new(&batch.normalized).range(start..).earliest(true);
+            let Some(end) = PATTERNS.any.search_half(&rest).map(|found| found.offset()) else {
+                break;
+            };
             next = next.max(batch.lines.partition_point(|line| line.normalized.end < end));
             self.search_line(batch, next);
             next += 1;
         }
-        next > batch.first_new
     }
 
     fn keep(&mut self, text: &[u8]) {

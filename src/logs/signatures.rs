@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use regex::bytes::{Regex, RegexBuilder, RegexSet, RegexSetBuilder};
+use regex::bytes::{RegexSet, RegexSetBuilder};
+use regex_automata::meta;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_automata::util::syntax;
 use serde::Deserialize;
 
 use super::normalize::normalize;
 use crate::report::{Kind, ReportedFix, codes};
-use crate::util::text;
 
 /// How surely a text points at its causes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Strength {
-    /// A finding's symptom, which says nothing of how it ranks among others with the same.
+    /// Only a code's symptom. Several codes may share it, in no order.
     Symptom,
     Possible,
     Typical,
@@ -31,7 +33,7 @@ pub struct Signature {
     pub explains_rest: bool,
 }
 
-/// A row of `remedies.toml`.
+/// An error with a fix of its own.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Remedy {
@@ -49,7 +51,7 @@ struct Remedy {
 /// From a list of codes to the patterns that point at them.
 type Rows = BTreeMap<String, Vec<String>>;
 
-/// `signatures.toml`.
+/// `report/codes/patterns.toml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Table {
@@ -58,6 +60,7 @@ struct Table {
     typical: Rows,
     possible: Rows,
     numbers: BTreeMap<String, String>,
+    remedies: BTreeMap<String, Remedy>,
 }
 
 /// Every known error, and the lines that only look like one.
@@ -73,20 +76,18 @@ pub fn compile<S: AsRef<str>>(patterns: impl IntoIterator<Item = S>) -> RegexSet
     builder.unicode(false).dfa_size_limit(8 << 20).build().expect("a test compiles every pattern")
 }
 
-/// One pattern for them all, on text in which lines have no ends, and with any digits for theirs.
-pub fn compile_any<'a>(patterns: impl Iterator<Item = &'a String>) -> Regex {
-    let parts = r"(?<name>\(\?<[a-z0-9_]+>)|(?<digits>\[[0-9-]+\]|[0-9]+)|\{[0-9,]+\}|\[[^\]]+\]";
-    let parts = regex::Regex::new(parts).expect("the pattern is a constant");
-    let any = text::join(patterns, "|").replace([' ', '$'], "");
-    let any = parts.replace_all(&any, |part: &regex::Captures| {
-        match (part.name("name"), part.name("digits")) {
-            (Some(_), _) => "(".to_owned(),
-            (_, Some(_)) => "([0-9]*)".to_owned(),
-            _ => part[0].to_owned(),
-        }
-    });
-    let mut builder = RegexBuilder::new(&any.replace('(', "(?:"));
-    builder.unicode(false).dfa_size_limit(8 << 20).build().expect("a test compiles every pattern")
+/// Finds where any of them ends in a batch. That text has no line ends, so `$` is left out.
+pub fn compile_for_batch<'a>(patterns: impl Iterator<Item = &'a String>) -> meta::Regex {
+    let patterns: Vec<_> = patterns.map(|pattern| pattern.replace([' ', '$'], "")).collect();
+    let config = meta::Config::new()
+        .which_captures(WhichCaptures::Implicit)
+        .utf8_empty(false)
+        .hybrid_cache_capacity(8 << 20);
+    meta::Builder::new()
+        .configure(config)
+        .syntax(syntax::Config::new().unicode(false).utf8(false))
+        .build_many(&patterns)
+        .expect("a test compiles every pattern")
 }
 
 impl Signature {
@@ -97,9 +98,8 @@ impl Signature {
 
 impl Signatures {
     pub fn load() -> Self {
-        let table: Table =
-            toml::from_str(include_str!("signatures.toml")).expect("a test reads the table");
-        let mut all = from_remedies();
+        let table: Table = toml::from_str(codes::PATTERNS).expect("a test reads the table");
+        let mut all = from_remedies(table.remedies);
         all.extend(from_rows(Strength::Certain, table.certain));
         all.extend(from_rows(Strength::Typical, table.typical));
         all.extend(from_rows(Strength::Possible, table.possible));
@@ -122,11 +122,9 @@ fn from_rows(strength: Strength, rows: Rows) -> Vec<Signature> {
     signatures
 }
 
-fn from_remedies() -> Vec<Signature> {
-    let table: BTreeMap<String, Remedy> =
-        toml::from_str(include_str!("remedies.toml")).expect("a test reads the table");
+fn from_remedies(rows: BTreeMap<String, Remedy>) -> Vec<Signature> {
     let mut signatures = Vec::new();
-    for row in table.into_values() {
+    for row in rows.into_values() {
         let fix = row.fix.map(|text| ReportedFix { text, command: row.command });
         for (strength, patterns) in
             [(Strength::Certain, row.certain), (Strength::Typical, row.typical)]
@@ -177,7 +175,7 @@ mod tests {
 
     #[test]
     fn every_number_has_a_row() {
-        let table: Table = toml::from_str(include_str!("signatures.toml")).unwrap();
+        let table: Table = toml::from_str(codes::PATTERNS).unwrap();
         let signatures = Signatures::load().all;
         for number in table.numbers.keys() {
             let mark = format!("* {number}(");

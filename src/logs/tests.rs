@@ -3,7 +3,7 @@ use serde::Deserialize;
 use super::*;
 
 fn codes(log: &str) -> Vec<&'static str> {
-    ranking::causes(&Reader::read(log.as_bytes())).iter().map(|cause| cause.kind.code).collect()
+    ranking::causes(&LogReader::read(log.as_bytes())).iter().map(|cause| cause.kind.code).collect()
 }
 
 #[test]
@@ -47,16 +47,16 @@ fn each_typical_error_leads_back_to_its_code() {
 fn an_error_is_found_wherever_a_long_line_is_cut() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let error = "no kernel image is available for execution on the device";
-    for before in (Reader::PIECE - error.len()..Reader::PIECE).step_by(11) {
+    for before in (LogReader::PIECE - error.len()..LogReader::PIECE).step_by(11) {
         for error in [error.to_owned(), error.replace(' ', "_")] {
-            let line = "x".repeat(before) + &error + &"x".repeat(3 * Reader::PIECE);
+            let line = "x".repeat(before) + &error + &"x".repeat(3 * LogReader::PIECE);
             std::fs::write(&file, format!("{line}\nend")).unwrap();
-            let (mut scan, mut lines) = (Reader::default(), Vec::<Vec<u8>>::new());
+            let (mut scan, mut lines) = (LogReader::default(), Vec::<Vec<u8>>::new());
             let read = crate::util::input::for_each_piece(
                 file.path(),
-                Reader::PIECE,
+                LogReader::PIECE,
                 |at, piece, more| {
-                    assert!(piece.len() <= 2 * Reader::PIECE);
+                    assert!(piece.len() <= 2 * LogReader::PIECE);
                     lines.extend((!more).then(Vec::new));
                     lines[at - 1].extend(piece);
                     scan.push(at, piece, more);
@@ -70,7 +70,7 @@ fn an_error_is_found_wherever_a_long_line_is_cut() {
 }
 
 #[test]
-fn an_error_is_found_wherever_a_block_ends() {
+fn an_error_is_found_wherever_a_batch_ends() {
     let filler = "x".repeat(1023) + "\n";
     for bytes in (0..80).step_by(8) {
         let start = filler.repeat(255) + &"y".repeat(950 + bytes);

@@ -1,7 +1,8 @@
 //! The job's needs, checked against the snapshot in each host's report.
 
+use serde::Deserialize;
+
 use super::report::{HostFinding, HostReport};
-use crate::facts::saved;
 use crate::install::PackageSpecs;
 use crate::judge::{self, job::Job};
 use crate::matrix::Matrix;
@@ -17,7 +18,7 @@ pub struct Needs {
 impl Needs {
     /// Only what the needs add. The host's own options decided the rest of its report.
     pub fn unmet_on(&self, report: &HostReport) -> Vec<HostFinding> {
-        let Ok(machine) = saved::from_value(&report.machine) else {
+        let Ok(machine) = Snapshot::deserialize(&report.machine) else {
             return vec![without_snapshot()];
         };
         // A host that is ready in its own report may have ignored the cause that hides ours.

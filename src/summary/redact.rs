@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+
 use super::report::HostReport;
 use super::{Hosts, Summary, hosts};
-use crate::facts::{redact, saved};
+use crate::facts::redact;
 use crate::snapshot::Snapshot;
 use crate::util::{privacy, text};
 
 /// Only a host's own report knows its users, its home folders and its processes.
 pub fn hide_in_findings(report: &mut HostReport) {
-    let mut machine = saved::from_value(&report.machine).unwrap_or_else(|_| Snapshot::unknown());
+    let mut machine =
+        Snapshot::deserialize(&report.machine).unwrap_or_else(|_| Snapshot::unknown());
     machine.host.name.clone_from(&report.host);
     redact::hide_names(&machine);
     let (host, processes) = (report.host.clone(), report.process_names());

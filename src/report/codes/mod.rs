@@ -41,6 +41,9 @@ pub use ptxas::*;
 pub use toolkit::*;
 pub use vram::*;
 
+/// Other wordings of the errors, which `explain` looks for besides the symptoms.
+pub const PATTERNS: &str = include_str!("patterns.toml");
+
 /// In the order of the report.
 pub fn all() -> impl Iterator<Item = &'static Kind> {
     [

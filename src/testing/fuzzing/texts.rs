@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use crate::facts::assume::Assumed;
 use crate::install::{PackageSpecs, Request};
 use crate::judge::job::Job;
-use crate::logs::Reader;
+use crate::logs::LogReader;
 use crate::matrix::Matrix;
 use crate::probe::worker::protocol::{self, Event};
 use crate::render::{self, Page, report::Detail};
@@ -49,7 +49,7 @@ pub fn requirements(bytes: &[u8]) -> usize {
 pub fn logs(bytes: &[u8]) -> usize {
     static REPORT: LazyLock<Report> =
         LazyLock::new(|| check(MACHINE.clone(), &PackageSpecs::default()));
-    let scan = Reader::read(bytes);
+    let scan = LogReader::read(bytes);
     let text = crate::facts::pasted::Pasted::read(&scan.ends(), &MATRIX);
     text.over(&MACHINE, &MATRIX);
     let explanation = crate::logs::explain(&scan, &text, &REPORT, &MATRIX);
