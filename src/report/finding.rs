@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::symptoms::{Slot, Symptom};
+use super::symptoms::{Placeholder, Symptom};
 use super::{Certainty, CheckId, Fix, JobNeed, Kind, Scope, Severity};
 use crate::snapshot::FrameworkId;
 
@@ -37,7 +37,7 @@ pub struct Finding {
     pub headline: String,
     pub details: Vec<String>,
     pub(super) typical: Typical,
-    pub(super) error_values: Vec<(Slot, String)>,
+    pub(super) error_values: Vec<(Placeholder, String)>,
     /// Alternatives, the best first.
     pub fixes: Vec<Fix>,
     /// By CUDA's numbers. Empty when it is not about particular GPUs.
@@ -182,8 +182,8 @@ impl Finding {
     }
 
     /// Puts this machine's value into the typical error, in place of the example's.
-    pub fn error_value(mut self, slot: Slot, value: impl ToString) -> Self {
-        self.error_values.push((slot, value.to_string()));
+    pub fn error_value(mut self, placeholder: Placeholder, value: impl ToString) -> Self {
+        self.error_values.push((placeholder, value.to_string()));
         self
     }
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::finding::Typical;
 use super::fix::cluster;
-use super::symptoms::{Slot, Symptom};
+use super::symptoms::{Placeholder, Symptom};
 use super::{CheckId, Finding, ReportedFix, Scope, Severity};
 use crate::snapshot::Snapshot;
 
@@ -125,16 +125,17 @@ fn typical_error(finding: &Finding, machine: &Snapshot) -> Option<String> {
     Some(symptom.fill(&values(finding, machine)))
 }
 
-fn values(finding: &Finding, machine: &Snapshot) -> Vec<(Slot, String)> {
+fn values(finding: &Finding, machine: &Snapshot) -> Vec<(Placeholder, String)> {
     let mut values = finding.error_values.clone();
     let index = finding.gpus.first().copied().unwrap_or(0);
     let Some(gpu) = machine.gpus.items().iter().find(|gpu| gpu.cuda_index == Some(index)) else {
         return values;
     };
-    values.extend(gpu.name.clone().map(|name| (Slot::Gpu, name)));
+    values.extend(gpu.name.clone().map(|name| (Placeholder::Gpu, name)));
     if let Some(capability) = gpu.compute_capability {
-        values.push((Slot::Capability, capability.to_string()));
-        values.push((Slot::Architecture, format!("{}{}", capability.major, capability.minor)));
+        values.push((Placeholder::Capability, capability.to_string()));
+        values
+            .push((Placeholder::Architecture, format!("{}{}", capability.major, capability.minor)));
     }
     values
 }

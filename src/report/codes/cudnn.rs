@@ -1,6 +1,40 @@
+//! cuDNN.
+
 use crate::report::Examined::*;
-use crate::report::symptoms::*;
+use crate::report::symptoms::{Placeholder, Symptom};
 use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
+use crate::snapshot::{FrameworkId, Os};
+
+pub const TF_NO_CUDNN: Symptom = Symptom::new(
+    "Could not load dynamic library 'libcudnn",
+    "Could not load dynamic library 'libcudnn.so.8'; dlerror: libcudnn.so.8: cannot open \
+     shared object file: No such file or directory",
+)
+.on(Os::Linux)
+.by(FrameworkId::Tensorflow)
+.with(&[(Placeholder::Library, "libcudnn.so.8")]);
+pub const NO_ZLIB: Symptom = Symptom::new(
+    "Could not locate zlibwapi.dll",
+    "Could not locate zlibwapi.dll. Please make sure it is in your library path!",
+)
+.on(Os::Windows);
+pub const TORCH_CUDNN_VERSION: Symptom = Symptom::new(
+    "cuDNN version incompatibility",
+    "RuntimeError: cuDNN version incompatibility: PyTorch was compiled against (8, 5, 0) but \
+     found runtime version (8, 3, 3).",
+)
+.by(FrameworkId::Torch)
+.with(&[(Placeholder::Needed, "8, 5, 0"), (Placeholder::Found, "8, 3, 3")]);
+pub const XLA_CUDNN_VERSION: Symptom = Symptom::new(
+    "Loaded runtime CuDNN library",
+    "Loaded runtime CuDNN library: 9.5.1 but source was compiled with: 9.8.0. CuDNN library \
+     needs to have matching major version and equal or higher minor version.",
+)
+.with(&[(Placeholder::Needed, "9.8.0"), (Placeholder::Found, "9.5.1")]);
+pub const NO_CUDNN_HANDLE: Symptom = Symptom::new(
+    "Could not create cudnn handle",
+    "Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED",
+);
 
 codes! {
     pub static CUDNN_MISSING: Kind = Kind {
@@ -14,10 +48,27 @@ codes! {
                       TensorFlow uses the CPU and shows no error.",
         symptoms: &[
             TF_NO_CUDNN,
-            NO_CUDNN_9,
-            NO_CUDNN_8,
-            CUDNN_DLL_NOT_LOADED,
-            CUDNN_DLL_NOT_FOUND,
+            Symptom::new(
+    "libcudnn.so.9: cannot open shared object file",
+    "ImportError: libcudnn.so.9: cannot open shared object file: No such file or directory",
+)
+.on(Os::Linux)
+.with(&[(Placeholder::Library, "libcudnn.so.9")]),
+            Symptom::new(
+    "libcudnn.so.8: cannot open shared object file",
+    "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory",
+)
+.on(Os::Linux),
+            Symptom::new(
+    "Could not load library cudnn",
+    "Could not load library cudnn_cnn_infer64_8.dll. Error code 126",
+)
+.on(Os::Windows),
+            Symptom::new(
+    "Could not locate cudnn",
+    "Could not locate cudnn_ops64_9.dll. Please make sure it is in your library path!",
+)
+.on(Os::Windows),
             NO_ZLIB,
         ],
         fix: GeneralFix::advice(
@@ -45,8 +96,16 @@ codes! {
             TORCH_CUDNN_VERSION,
             XLA_CUDNN_VERSION,
             NO_CUDNN_HANDLE,
-            DNN_INITIALIZATION,
-            CUDNN_NOT_INITIALIZED,
+            Symptom::new(
+                "DNN library initialization failed",
+                "FAILED_PRECONDITION: DNN library initialization failed. Look at the errors above \
+                 for more details.",
+            ),
+            Symptom::new(
+                "CUDNN_STATUS_NOT_INITIALIZED",
+                "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED",
+            )
+            .by(FrameworkId::Torch),
         ],
         fix: GeneralFix::advice(
             "Install the cuDNN version that the framework was built with. Remove other copies \
@@ -69,10 +128,21 @@ codes! {
                       GTX 1080 and the V100). This is also true with CUDA 12. pip installs the \
                       newest cuDNN with TensorFlow and JAX, unless you ask for an older one.",
         symptoms: &[
-            CUDNN_EXECUTION_FAILED,
-            CUDNN_ARCH_MISMATCH,
-            CUDNN_ARCH_NOT_SUPPORTED,
-            TORCH_CUDNN_GPU,
+            Symptom::new("CUDNN_STATUS_EXECUTION_FAILED", "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"),
+            Symptom::new(
+    "CUDNN_STATUS_ARCH_MISMATCH",
+    "Check failed: status == CUDNN_STATUS_SUCCESS (6 vs. 0) CUDNN_STATUS_ARCH_MISMATCH",
+),
+            Symptom::new(
+    "CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
+    "cuDNN error: CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
+),
+            Symptom::new(
+    "is not compatible with devices with SM",
+    "RuntimeError: cuDNN version 91900 is not compatible with devices with SM < 7.5. Please \
+                 install a version of PyTorch with a compatible cuDNN version.",
+)
+.by(FrameworkId::Torch),
         ],
         fix: GeneralFix::run(
             "Install the last cuDNN that supports these GPUs.",

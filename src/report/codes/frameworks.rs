@@ -1,6 +1,65 @@
+//! PyTorch, TensorFlow, JAX and the other frameworks.
+
+use super::{CUBLAS_NOT_INITIALIZED, TORCH_CUDNN_VERSION};
 use crate::report::Examined::*;
-use crate::report::symptoms::*;
+use crate::report::symptoms::{Placeholder, Symptom};
 use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
+use crate::snapshot::{FrameworkId, Os};
+
+pub const NO_BINARY_FOR_GPU: Symptom = Symptom::new(
+    "CUDA_ERROR_NO_BINARY_FOR_GPU",
+    "CUDA_ERROR_NO_BINARY_FOR_GPU: no kernel image is available for execution on the device",
+);
+pub const JIT_FROM_PTX: Symptom = Symptom::new(
+    "CUDA kernels will be jit-compiled from PTX",
+    "TensorFlow was not built with CUDA kernel binaries compatible with compute capability \
+     12.0. CUDA kernels will be jit-compiled from PTX, which could take 30 minutes or longer.",
+)
+.by(FrameworkId::Tensorflow)
+.with(&[(Placeholder::Capability, "12.0")]);
+pub const TOO_OLD_FOR_TRITON: Symptom = Symptom::new(
+    "is too old to be supported by the triton GPU compiler",
+    "RuntimeError: Found NVIDIA GeForce GTX 1080 which is too old to be supported by the \
+     triton GPU compiler, which is used as the backend.",
+)
+.by(FrameworkId::Triton)
+.with(&[(Placeholder::Gpu, "NVIDIA GeForce GTX 1080")]);
+pub const PLUGIN_VERSION: Symptom = Symptom::new(
+    "is not compatible with the installed jaxlib version",
+    "RuntimeWarning: JAX plugin jax_cuda12_plugin version 0.5.0 is installed, but it is not \
+     compatible with the installed jaxlib version 0.6.2, so it will not be used.",
+)
+.by(FrameworkId::Jax)
+.with(&[(Placeholder::Found, "0.5.0"), (Placeholder::Needed, "0.6.2")]);
+pub const SKIPPING_GPUS: Symptom = Symptom::new(
+    "Skipping registering GPU devices",
+    "Cannot dlopen some GPU libraries. Skipping registering GPU devices...",
+)
+.by(FrameworkId::Tensorflow);
+pub const NO_SHARED_OBJECT: Symptom = Symptom::new(
+    "cannot open shared object file",
+    "ImportError: libcublas.so.12: cannot open shared object file: No such file or directory",
+)
+.on(Os::Linux)
+.generic()
+.with(&[(Placeholder::Library, "libcublas.so.12")]);
+pub const NO_LINK_NAME: Symptom =
+    Symptom::new("cannot find -lcuda", "/usr/bin/ld: cannot find -lcuda").on(Os::Linux);
+pub const DLL_NOT_LOADED: Symptom =
+    Symptom::new("Error code 126", "Could not load library cublas64_12.dll. Error code 126")
+        .on(Os::Windows)
+        .generic()
+        .with(&[(Placeholder::Library, "cublas64_12.dll")]);
+pub const UNDEFINED_SYMBOL: Symptom = Symptom::new(
+    "undefined symbol",
+    "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkAddData_12_1",
+)
+.on(Os::Linux)
+.generic()
+.with(&[
+    (Placeholder::Library, "libcusparse.so.12"),
+    (Placeholder::Symbol, "__nvJitLinkAddData_12_1"),
+]);
 
 codes! {
     pub static CPU_ONLY_BUILD: Kind = Kind {
@@ -13,11 +72,30 @@ codes! {
                       JAX needs an extra such as jax[cuda12]. ONNX Runtime needs the \
                       onnxruntime-gpu package.",
         symptoms: &[
-            TORCH_WITHOUT_CUDA,
-            JAX_WITHOUT_CUDA,
-            ONNX_WITHOUT_CUDA,
-            CUDA_NOT_AVAILABLE,
-            FALLING_BACK_TO_CPU,
+            Symptom::new(
+    "Torch not compiled with CUDA enabled",
+    "AssertionError: Torch not compiled with CUDA enabled",
+)
+.by(FrameworkId::Torch),
+            Symptom::new(
+    "a CUDA-enabled jaxlib is not installed",
+    "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not \
+                 installed. Falling back to cpu.",
+)
+.by(FrameworkId::Jax),
+            Symptom::new(
+    "Specified provider 'CUDAExecutionProvider' is not in available provider names",
+    "UserWarning: Specified provider 'CUDAExecutionProvider' is not in available provider \
+                 names.Available providers: 'CPUExecutionProvider'",
+)
+.by(FrameworkId::Onnxruntime),
+            Symptom::whole("torch.cuda.is_available(): False").by(FrameworkId::Torch),
+            Symptom::new(
+    "No GPU/TPU found, falling back to CPU",
+    "No GPU/TPU found, falling back to CPU. (Set TF_CPP_MIN_LOG_LEVEL=0 and rerun for more \
+                 info.)",
+)
+.by(FrameworkId::Jax),
         ],
         fix: GeneralFix::run(
             "Install a GPU build. This command finds one for your machine.",
@@ -37,11 +115,25 @@ codes! {
                       can compile for newer GPUs. That can take many minutes, so it is a warning. \
                       A build with neither sees the GPU, and then crashes when it first uses it.",
         symptoms: &[
-            NO_KERNEL_IMAGE,
-            TORCH_NOT_COMPATIBLE,
+            Symptom::new(
+    "no kernel image is available for execution on the device",
+    "RuntimeError: CUDA error: no kernel image is available for execution on the device",
+),
+            Symptom::new(
+    "is not compatible with the current PyTorch installation",
+    "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current \
+                 PyTorch installation.",
+)
+.by(FrameworkId::Torch),
             NO_BINARY_FOR_GPU,
             JIT_FROM_PTX,
-            INVALID_HANDLE,
+            Symptom::new(
+    "CUDA_ERROR_INVALID_HANDLE",
+    "'cuLaunchKernel(function, gridX, gridY, gridZ, blockX, blockY, blockZ, 0, \
+                 reinterpret_cast<CUstream>(stream), params, nullptr)' failed with \
+                 'CUDA_ERROR_INVALID_HANDLE'",
+)
+.by(FrameworkId::Tensorflow),
             TOO_OLD_FOR_TRITON,
         ],
         fix: GeneralFix::run(
@@ -59,7 +151,32 @@ codes! {
         explanation: "Some frameworks use the CUDA libraries of your system. They need the same \
                       major version that they were built with, and before CUDA 11 the same minor \
                       version too. A newer toolkit cannot replace an older one.",
-        symptoms: &[TF_NO_CUDART, TF_NO_CUDART_DLL, SKIPPING_GPUS, CUDART_DLERROR, NO_CUDART],
+        symptoms: &[Symptom::new(
+    "Could not load dynamic library 'libcudart",
+    "Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: cannot \
+                 open shared object file: No such file or directory",
+)
+.on(Os::Linux)
+.by(FrameworkId::Tensorflow)
+.with(&[(Placeholder::Library, "libcudart.so.11.0")]), Symptom::new(
+    "Could not load dynamic library 'cudart64",
+    "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found",
+)
+.on(Os::Windows)
+.by(FrameworkId::Tensorflow)
+.with(&[(Placeholder::Library, "cudart64_110.dll")]), SKIPPING_GPUS, Symptom::new(
+    "dlerror: cudart64",
+    "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found",
+)
+.on(Os::Windows)
+.by(FrameworkId::Tensorflow), Symptom::new(
+    "libcudart.so",
+    "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or \
+                 directory",
+)
+.on(Os::Linux)
+.generic()
+.with(&[(Placeholder::Library, "libcudart.so.11.0")])],
         fix: GeneralFix::run(
             "Install the CUDA version that the framework was built with, or a build of the \
              framework that includes CUDA. This command finds one.",
@@ -80,7 +197,13 @@ codes! {
         explanation: "PyTorch compiles some operations when you first use them, such as prod, \
                       lgamma and those on complex numbers. These fail, and the others work. CuPy \
                       compiles almost everything in this way.",
-        symptoms: &[NVRTC_ERROR, NO_BINARY_FOR_GPU],
+        symptoms: &[
+            Symptom::new(
+                "nvrtc: error: invalid value for --gpu-architecture",
+                "nvrtc: error: invalid value for --gpu-architecture (-arch)",
+            ),
+            NO_BINARY_FOR_GPU,
+        ],
         fix: GeneralFix::run(
             "Install a build for a newer CUDA version. This command finds one.",
             "cuda-preflight recommend",
@@ -96,7 +219,17 @@ codes! {
         explanation: "PyTorch itself runs without nvcc, the CUDA compiler. You need nvcc only to \
                       build an extension, such as flash-attn or DeepSpeed. Then it must have the \
                       same major CUDA version as PyTorch.",
-        symptoms: &[EXTENSION_CUDA_MISMATCH, DEEPSPEED_CUDA_MISMATCH],
+        symptoms: &[Symptom::new(
+    "mismatches the version that was used to compile",
+    "The detected CUDA version (11.8) mismatches the version that was used to compile PyTorch \
+                 (12.1). Please make sure to use the same CUDA versions.",
+)
+.with(&[(Placeholder::Found, "11.8"), (Placeholder::Needed, "12.1")]), Symptom::new(
+    "does not match the version torch was compiled with",
+    "DeepSpeed Op Builder: Installed CUDA version 12.2 does not match the version torch was \
+                 compiled with 11.7, unable to compile cuda/cpp extensions without a matching cuda \
+                 version.",
+)],
         fix: GeneralFix::advice(
             "Install the CUDA toolkit that has the version in torch.version.cuda, and set \
              CUDA_HOME to its folder.",
@@ -114,9 +247,25 @@ codes! {
                       not on the library path by default. TensorFlow, JAX and ONNX Runtime then \
                       use the CPU.",
         symptoms: &[
-            TF_NO_LIBRARY,
-            CANNOT_DLOPEN,
-            NO_CUDA_PROVIDER,
+            Symptom::new(
+    "Could not load dynamic library",
+    "Could not load dynamic library 'libcublas.so.11'; dlerror: libcublas.so.11: cannot open \
+                 shared object file: No such file or directory",
+)
+.on(Os::Linux)
+.by(FrameworkId::Tensorflow)
+.generic()
+.with(&[(Placeholder::Library, "libcublas.so.11")]),
+            Symptom::new(
+    "Cannot dlopen some GPU libraries",
+    "Cannot dlopen some GPU libraries. Skipping registering GPU devices...",
+)
+.by(FrameworkId::Tensorflow),
+            Symptom::new(
+    "Failed to create CUDAExecutionProvider",
+    "Failed to create CUDAExecutionProvider. Require cuDNN 9.* and CUDA 12.*.",
+)
+.by(FrameworkId::Onnxruntime),
             NO_SHARED_OBJECT,
             DLL_NOT_LOADED,
             NO_LINK_NAME,
@@ -143,8 +292,18 @@ codes! {
                       cuDNN that is too old.",
         symptoms: &[
             UNDEFINED_SYMBOL,
-            UNDEFINED_IN_NVJITLINK,
-            UNDEFINED_IN_CUBLAS,
+            Symptom::new(
+    "undefined symbol: __nvJitLink",
+    "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4, version \
+                 libnvJitLink.so.12",
+)
+.on(Os::Linux),
+            Symptom::new(
+    "undefined symbol: cublas",
+    "OSError: libcublas.so.11: undefined symbol: cublasLtGetStatusString, version \
+                 libcublasLt.so.11",
+)
+.on(Os::Linux),
             TORCH_CUDNN_VERSION,
         ],
         fix: GeneralFix::advice(
@@ -163,7 +322,21 @@ codes! {
                       CPU and GPU packages of one framework. The last one installed wins, and pip \
                       does not warn you. Also, JAX's CUDA plugin must have exactly the same \
                       version as jaxlib.",
-        symptoms: &[UNDEFINED_IN_NCCL, PLUGIN_VERSION, SEVERAL_CUPYS, UNDEFINED_SYMBOL],
+        symptoms: &[
+            Symptom::new(
+                "undefined symbol: nccl",
+                "ImportError: libtorch_cuda.so: undefined symbol: ncclMemFree",
+            )
+            .on(Os::Linux),
+            PLUGIN_VERSION,
+            Symptom::new(
+                "multiple CuPy packages are installed",
+                "UserWarning: CuPy may not function correctly because multiple CuPy packages are \
+                 installed in your environment",
+            )
+            .by(FrameworkId::Cupy),
+            UNDEFINED_SYMBOL,
+        ],
         fix: GeneralFix::advice(
             "Uninstall all the conflicting packages, then install only the one that you need. A \
              new virtual environment also works.",
@@ -179,7 +352,10 @@ codes! {
         explanation: "Triton builds a small C program when it runs, and torch.compile uses \
                       Triton. It uses the compiler in the CC variable, or else gcc or clang. Many \
                       container images have none.",
-        symptoms: &[NO_C_COMPILER],
+        symptoms: &[Symptom::new(
+            "Failed to find C compiler",
+            "RuntimeError: Failed to find C compiler. Please specify via CC environment variable.",
+        )],
         fix: GeneralFix::advice("Install gcc, or set CC to a C compiler that is installed."),
         ruled_out: RuledOut::When(&[InstalledFramework, Check(CheckId::Triton)]),
     };
@@ -191,7 +367,17 @@ codes! {
         title: "This ptxas version has a known bug",
         explanation: "XLA, the compiler in TensorFlow and JAX, warns that this ptxas can compile \
                       some rare code wrongly. It still uses it. Most programs are not affected.",
-        symptoms: &[MISCOMPILES_CLAMPING, MISCOMPILES_XLA],
+        symptoms: &[Symptom::new(
+    "miscompile certain edge cases around clamping",
+    "*** WARNING *** Invoking ptxas with version 12.1.105, which corresponds to a CUDA version \
+     <=12.6.2. CUDA versions 12.x.y up to and including 12.6.2 miscompile certain edge cases \
+     around clamping.",
+)
+.with(&[(Placeholder::Found, "12.1.105")]), Symptom::new(
+    "is known to miscompile XLA code",
+    "*** WARNING *** You are using ptxas 11.0.221, which is older than 11.1. ptxas before 11.1 is \
+     known to miscompile XLA code, leading to incorrect results or invalid-address errors.",
+)],
         fix: GeneralFix::advice("Install the newer ptxas or CUDA toolkit that the warning names."),
         ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
     };
@@ -205,7 +391,14 @@ codes! {
                       reserves 75% of the total. This is normal, but it leaves little for other \
                       programs, cuBLAS and cuDNN. It is a warning when that much is not free, or \
                       when it is less than --min-vram.",
-        symptoms: &[CUBLAS_NOT_INITIALIZED, CUDNN_INTERNAL_ERROR, NO_CUBLAS_HANDLE],
+        symptoms: &[
+            CUBLAS_NOT_INITIALIZED,
+            Symptom::whole("Could not create cudnn handle: CUDNN_STATUS_INTERNAL_ERROR"),
+            Symptom::new(
+                "failed to create cublas handle",
+                "failed to create cublas handle: CUBLAS_STATUS_ALLOC_FAILED",
+            ),
+        ],
         fix: GeneralFix::advice(
             "Let it take memory only when needed. For TensorFlow, set TF_FORCE_GPU_ALLOW_GROWTH \
              to true. For JAX, set XLA_PYTHON_CLIENT_PREALLOCATE to false.",
@@ -233,7 +426,17 @@ codes! {
         title: "The Python environment could not be read",
         explanation: "Python does not start, or one of its files or folders cannot be read. The \
                       packages there were not checked.",
-        symptoms: &[BAD_INTERPRETER, NO_ENCODINGS],
+        symptoms: &[
+            Symptom::new(
+                "bad interpreter: No such file or directory",
+                "bash: /env/bin/pip: /env/bin/python: bad interpreter: No such file or directory",
+            )
+            .on(Os::Linux),
+            Symptom::new(
+                "No module named 'encodings'",
+                "ModuleNotFoundError: No module named 'encodings'",
+            ),
+        ],
         fix: GeneralFix::advice(
             "Create the environment again, or use --python to name the Python that your job uses.",
         ),
@@ -248,7 +451,17 @@ codes! {
         explanation: "Each version of a framework is published for only a few Python versions and \
                       systems. Support for a new Python can take months. pip then says that the \
                       version does not exist.",
-        symptoms: &[NO_DISTRIBUTION, NO_VERSION],
+        symptoms: &[Symptom::new(
+    "No matching distribution found for",
+    "ERROR: No matching distribution found for onnxruntime-gpu==1.16.3",
+)
+.generic()
+.with(&[(Placeholder::Needed, "onnxruntime-gpu==1.16.3")]), Symptom::new(
+    "Could not find a version that satisfies the requirement",
+    "ERROR: Could not find a version that satisfies the requirement tensorflow==2.2.0 (from \
+                 versions: none)",
+)
+.generic()],
         fix: GeneralFix::run(
             "Use another Python, or another version of the framework. This command finds one.",
             "cuda-preflight recommend",

@@ -1,3 +1,5 @@
+//! Codes that any check can give.
+
 use crate::report::Examined::*;
 use crate::report::{GeneralFix, Kind, RuledOut, Scope};
 

@@ -1,6 +1,33 @@
+//! Containers, shared memory, limits and folders.
+
+use super::{ALLOCATION_FAILED, NCCL_SYSTEM_ERROR, NO_DRIVER, NO_LIBCUDA};
 use crate::report::Examined::*;
-use crate::report::symptoms::*;
+use crate::report::symptoms::{Placeholder, Symptom};
 use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
+use crate::snapshot::Os;
+
+pub const NVML_UNKNOWN_ERROR: Symptom = Symptom::whole("Failed to initialize NVML: Unknown Error");
+pub const BUS_ERROR: Symptom = Symptom::new(
+    "is killed by signal: Bus error",
+    "RuntimeError: DataLoader worker (pid 125) is killed by signal: Bus error.",
+);
+pub const CANNOT_MAP_SEGMENT: Symptom = Symptom::new(
+    "failed to map segment from shared object",
+    "ImportError: cuda_utils.so: failed to map segment from shared object",
+);
+pub const FOLDER_MISSING: Symptom = Symptom::new(
+    "No such file or directory",
+    "FileNotFoundError: [Errno 2] No such file or directory: '/.triton'",
+)
+.generic()
+.with(&[(Placeholder::Found, "/.triton")]);
+pub const FOLDER_DENIED: Symptom =
+    Symptom::new("Permission denied", "PermissionError: [Errno 13] Permission denied: '/.triton'")
+        .generic()
+        .with(&[(Placeholder::Found, "/.triton")]);
+pub const DISK_FULL: Symptom =
+    Symptom::new("No space left on device", "OSError: [Errno 28] No space left on device")
+        .generic();
 
 codes! {
     pub static CONTAINER_NO_GPU: Kind = Kind {
@@ -11,7 +38,16 @@ codes! {
         explanation: "A container gets the GPUs and the driver only if you ask for them when you \
                       start it. A running container can also lose them when systemd reloads on \
                       the host. Installing a driver inside the image does not help.",
-        symptoms: &[DRIVER_NOT_DETECTED, NO_DRIVER, NVML_UNKNOWN_ERROR, NO_LIBCUDA],
+        symptoms: &[
+            Symptom::new(
+                "The NVIDIA Driver was not detected",
+                "WARNING: The NVIDIA Driver was not detected. GPU functionality will not be \
+                 available.",
+            ),
+            NO_DRIVER,
+            NVML_UNKNOWN_ERROR,
+            NO_LIBCUDA,
+        ],
         fix: GeneralFix::run(
             "Start the container with its GPUs. The host needs the NVIDIA Container Toolkit.",
             "docker run --gpus all IMAGE",
@@ -27,7 +63,14 @@ codes! {
         explanation: "A container gets the CUDA driver library only with the \"compute\" \
                       capability. With \"utility\" alone, nvidia-smi shows the GPU, but CUDA \
                       programs find no driver.",
-        symptoms: &[NO_DRIVER, NO_CUDA_VERSION, NO_LIBCUDA],
+        symptoms: &[
+            NO_DRIVER,
+            Symptom::new(
+                "CUDA Version: N/A",
+                "NVIDIA-SMI 535.129.03   Driver Version: 535.129.03   CUDA Version: N/A",
+            ),
+            NO_LIBCUDA,
+        ],
         fix: GeneralFix::run(
             "Start the container with the compute capability.",
             "docker run --gpus all -e NVIDIA_DRIVER_CAPABILITIES=compute,utility IMAGE",
@@ -46,11 +89,26 @@ codes! {
                       GPUs. The real need depends on the job, so this is a warning.",
         symptoms: &[
             NCCL_SYSTEM_ERROR,
-            SHM_SEGMENT,
-            FALLOCATE_FAILED,
+            Symptom::new(
+    "Error while creating shared memory segment",
+    "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-1YsMbG (size 7340384)",
+),
+            Symptom::new(
+    "posix_fallocate failed",
+    "NCCL WARN Call to posix_fallocate failed: No space left on device",
+),
             BUS_ERROR,
-            OUT_OF_SHARED_MEMORY,
-            INSUFFICIENT_SHARED_MEMORY,
+            Symptom::new(
+    "out of shared memory",
+    "RuntimeError: DataLoader worker (pid 47) is killed by signal: Bus error. It is possible \
+                 that dataloader's workers are out of shared memory.",
+)
+.generic(),
+            Symptom::new(
+    "insufficient shared memory",
+    "ERROR: Unexpected bus error encountered in worker. This might be caused by insufficient \
+                 shared memory (shm).",
+),
         ],
         fix: GeneralFix::run(
             "Start the container with more shared memory.",
@@ -66,7 +124,13 @@ codes! {
         title: "Shared memory (/dev/shm) is missing or read-only",
         explanation: "NCCL, PyTorch's DataLoader workers and Python's multiprocessing all create \
                       files there.",
-        symptoms: &[SHM_OPEN_FAILED, NCCL_SYSTEM_ERROR],
+        symptoms: &[
+            Symptom::new(
+                "Call to shm_open failed",
+                "NCCL WARN Call to shm_open failed : Permission denied",
+            ),
+            NCCL_SYSTEM_ERROR,
+        ],
         fix: GeneralFix::advice("Mount /dev/shm so that everyone can write to it (mode 1777)."),
         ruled_out: RuledOut::When(&[RealMachine, Container, Check(CheckId::Host)]),
     };
@@ -79,7 +143,20 @@ codes! {
         explanation: "NCCL must lock the memory that it gives to the network adapter. The limit \
                       that counts is the one in the job's own processes. It can differ from the \
                       one in limits.conf.",
-        symptoms: &[IBV_REGISTER, IBV_CREATE_CQ, IBV_CREATE_QP],
+        symptoms: &[
+            Symptom::new(
+                "Call to ibv_reg_mr",
+                "NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory",
+            ),
+            Symptom::new(
+                "Call to ibv_create_cq failed",
+                "NCCL WARN Call to ibv_create_cq failed with error Cannot allocate memory",
+            ),
+            Symptom::new(
+                "Call to ibv_create_qp failed",
+                "NCCL WARN Call to ibv_create_qp failed with error Cannot allocate memory",
+            ),
+        ],
         fix: GeneralFix::run(
             "Remove the limit in the shell that starts the job. With Docker, add --ulimit \
              memlock=-1 instead.",
@@ -97,7 +174,19 @@ codes! {
                       compile. Triton and CuPy save compiled code in a cache folder. Triton also \
                       loads libraries from there, which fails if the folder is mounted with \
                       noexec.",
-        symptoms: &[NO_TEMP_CUBIN, CANNOT_MAP_SEGMENT, NO_TEMP_FOLDER],
+        symptoms: &[
+            Symptom::new(
+                "couldn't get temp CUBIN file name",
+                "ptxas returned an error during compilation of ptx to sass: 'INTERNAL: couldn't \
+                 get temp CUBIN file name'",
+            ),
+            CANNOT_MAP_SEGMENT,
+            Symptom::new(
+                "No usable temporary directory found",
+                "FileNotFoundError: [Errno 2] No usable temporary directory found in ['/tmp', \
+                 '/var/tmp', '/usr/tmp']",
+            ),
+        ],
         fix: GeneralFix::advice(
             "Set TMPDIR, TRITON_CACHE_DIR or CUPY_CACHE_DIR to a folder that you can write to. It \
              needs free space, and must not be mounted with noexec.",
@@ -114,7 +203,11 @@ codes! {
                       room for the same amount. If the page file is off or limited, CUDA runs out \
                       of memory while the GPU still has some free. A page file that Windows \
                       manages grows when needed.",
-        symptoms: &[ALLOCATION_FAILED, PAGING_FILE],
+        symptoms: &[ALLOCATION_FAILED, Symptom::new(
+    "The paging file is too small for this operation to complete",
+    "OSError: [WinError 1455] The paging file is too small for this operation to complete.",
+)
+.on(Os::Windows)],
         fix: GeneralFix::run(
             "Run this command. In the window, choose Advanced and then Virtual memory, and let \
              Windows manage the page file. Then reboot.",

@@ -1,4 +1,4 @@
-//! Every finding code. `explain` and docs/findings.md are made from these.
+//! Every finding code, with its symptoms. `explain` and docs/findings.md are made from these.
 
 /// Declares codes and lists them, so that none can be raised and yet be unknown to `--ignore`.
 macro_rules! codes {
@@ -14,15 +14,12 @@ mod driver;
 mod frameworks;
 mod general;
 mod gpu;
+mod gpu_tests;
 mod host;
-mod jit;
-mod links;
 mod logs;
 mod models;
 mod packages;
-mod ptxas;
 mod toolkit;
-mod vram;
 
 use super::Kind;
 use crate::util::text;
@@ -32,14 +29,11 @@ pub use driver::*;
 pub use frameworks::*;
 pub use general::*;
 pub use gpu::*;
+pub use gpu_tests::*;
 pub use host::*;
-pub use jit::*;
-pub use links::*;
 pub use models::*;
 pub use packages::*;
-pub use ptxas::*;
 pub use toolkit::*;
-pub use vram::*;
 
 /// Other wordings of the errors, which `explain` looks for besides the symptoms.
 pub const PATTERNS: &str = include_str!("patterns.toml");
@@ -49,12 +43,9 @@ pub fn all() -> impl Iterator<Item = &'static Kind> {
     [
         driver::ALL,
         gpu::ALL,
-        vram::ALL,
         toolkit::ALL,
-        ptxas::ALL,
         cudnn::ALL,
-        jit::ALL,
-        links::ALL,
+        gpu_tests::ALL,
         host::ALL,
         frameworks::ALL,
         packages::ALL,

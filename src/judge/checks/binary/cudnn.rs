@@ -6,7 +6,7 @@ use crate::judge::fixes::sharing::{self, CudnnWheel};
 use crate::judge::fixes::wheels;
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::Library;
-use crate::report::symptoms::{Slot, TORCH_CUDNN_VERSION, XLA_CUDNN_VERSION};
+use crate::report::symptoms::{Placeholder, TORCH_CUDNN_VERSION, XLA_CUDNN_VERSION};
 use crate::report::{Finding, codes, in_order};
 use crate::snapshot::{LibraryFile, LibraryUse};
 use crate::util::text;
@@ -83,14 +83,14 @@ fn wrong_version(stack: &Stack, binary: &Binary, cudnn: &Loaded) -> Option<Findi
     let finding = finding.unwrap_or_else(|| mismatch(needed));
     // The binary that has a switch for the check is the one that words the error in its own way.
     let Some(switch) = binary.loading.skip_cudnn_check else {
-        let finding = finding.typical(XLA_CUDNN_VERSION).error_value(Slot::Found, version);
-        return Some(finding.error_value(Slot::Needed, built_with));
+        let finding = finding.typical(XLA_CUDNN_VERSION).error_value(Placeholder::Found, version);
+        return Some(finding.error_value(Placeholder::Needed, built_with));
     };
     let as_tuple = |version: &Version| text::join(version.numbers().iter().take(3), ", ");
     let finding = finding
         .typical(TORCH_CUDNN_VERSION)
-        .error_value(Slot::Needed, as_tuple(built_with))
-        .error_value(Slot::Found, as_tuple(version));
+        .error_value(Placeholder::Needed, as_tuple(built_with))
+        .error_value(Placeholder::Found, as_tuple(version));
     if stack.machine.variable(switch) == Some("1") {
         let detail = format!("{switch} is set, so it will try to use that copy anyway.");
         return Some(finding.uncertain(detail).without_symptoms());

@@ -4,7 +4,7 @@ use super::{cudnn, needed, severity};
 use crate::judge::fixes::{self, libraries as fix, sharing, wheels};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::{ZLIB, split_wheel_name};
-use crate::report::symptoms::{Slot, UNDEFINED_SYMBOL};
+use crate::report::symptoms::{Placeholder, UNDEFINED_SYMBOL};
 use crate::report::{Finding, Fix, Severity, Step, codes};
 use crate::snapshot::{Framework, LibraryUse, LinkFault, Origin, Overwrite, folder_of};
 use crate::util::units::Version;
@@ -28,8 +28,8 @@ fn fails_to_load(stack: &Stack, binary: &Binary, library: &LibraryUse) -> Option
         LinkFault::Damaged { .. } => finding.without_symptoms(),
         LinkFault::MissingSymbol { symbol, wanted_by } => finding
             .typical(UNDEFINED_SYMBOL)
-            .error_value(Slot::Library, wanted_by)
-            .error_value(Slot::Symbol, symbol),
+            .error_value(Placeholder::Library, wanted_by)
+            .error_value(Placeholder::Symbol, symbol),
     })
 }
 

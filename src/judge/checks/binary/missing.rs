@@ -6,7 +6,7 @@ use crate::judge::fixes::{cudnn, libraries as fix, wheels};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::{DRIVER, Library, ZLIB};
 use crate::matrix::profiles::WhenMissing;
-use crate::report::symptoms::{self, Slot, Symptom};
+use crate::report::symptoms::{self, Placeholder, Symptom};
 use crate::report::{Finding, Fix, Kind, Severity, Step, codes};
 use crate::snapshot::{LibraryUse, Origin, Os, folder_of};
 use crate::util::text;
@@ -94,7 +94,7 @@ fn not_found(
     }
     finding = finding.detail(consequence);
     if let Some(first) = missing.first() {
-        finding = finding.error_value(Slot::Library, &first.name);
+        finding = finding.error_value(Placeholder::Library, &first.name);
     }
     match symptom(stack, binary) {
         Some(symptom) => finding.typical(symptom),

@@ -4,7 +4,7 @@ use super::{label, trial};
 use crate::judge::checks::unexamined::was_cut_short;
 use crate::judge::fixes::{compiler as fix, nvcc as nvcc_fix};
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{self, Slot};
+use crate::report::symptoms::{self, Placeholder};
 use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{
     CompilerFamily, CompilerRelease, Fact, Failure, HostCompiler, Nvcc, Os, Outcome,
@@ -80,7 +80,7 @@ fn refused(stack: &Stack, nvcc: &Nvcc, release: &CompilerRelease) -> Option<Find
         .fixes(fixes);
     Some(match (release.family, limit.newest) {
         (CompilerFamily::Gcc, Some(newest)) => {
-            finding.typical(symptoms::UNSUPPORTED_GCC).error_value(Slot::Needed, newest)
+            finding.typical(symptoms::UNSUPPORTED_GCC).error_value(Placeholder::Needed, newest)
         }
         (CompilerFamily::Gcc, None) => finding.without_symptoms(),
         (CompilerFamily::Clang, _) => finding.typical(symptoms::UNSUPPORTED_CLANG),

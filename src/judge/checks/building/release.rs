@@ -4,7 +4,7 @@ use super::label;
 use crate::judge::checks::{driver, toolkit as toolkit_check};
 use crate::judge::fixes::{nvcc as fix, toolkit};
 use crate::judge::stack::Stack;
-use crate::report::symptoms::Slot;
+use crate::report::symptoms::Placeholder;
 use crate::report::{Finding, Severity, codes};
 use crate::snapshot::{Cause, Compilation, Nvcc, Outcome, Trial};
 use crate::util::units::Version;
@@ -51,8 +51,8 @@ pub fn against_framework(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     let finding = codes::NVCC_MISMATCH
         .fail(format!("{} is built with CUDA {own}, but nvcc is {cuda}.", framework.label()))
         .detail("It refuses to build extensions with an nvcc of another major version.")
-        .error_value(Slot::Needed, own)
-        .error_value(Slot::Found, cuda);
+        .error_value(Placeholder::Needed, own)
+        .error_value(Placeholder::Found, cuda);
     Some(with_another(stack, nvcc, finding, None))
 }
 

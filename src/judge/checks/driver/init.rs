@@ -4,7 +4,7 @@ use crate::judge::checks::cuda_errors::{self as errors, describe};
 use crate::judge::checks::refusals;
 use crate::judge::fixes::driver as fix;
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{OS_CALL_FAILED, Slot};
+use crate::report::symptoms::{OS_CALL_FAILED, Placeholder};
 use crate::report::{Finding, Fix, Step, codes};
 use crate::snapshot::{Clues, Failure, NodeAccess};
 
@@ -36,7 +36,7 @@ pub fn failed(stack: &Stack, failure: &Failure) -> Finding {
     let driver = &stack.machine.driver;
     let mut finding = codes::CUDA_INIT_FAILED.fail("CUDA does not start.");
     if let Some(name) = errors::full_name(failure) {
-        finding = finding.error_value(Slot::Found, name);
+        finding = finding.error_value(Placeholder::Found, name);
     }
     let code = driver.cuda.code();
     if code == Some(errors::OPERATING_SYSTEM) {

@@ -13,7 +13,7 @@ use super::unexamined::never_started;
 use crate::judge::fixes::{driver as fix, ptx};
 use crate::judge::stack::Stack;
 use crate::matrix::DriverFit;
-use crate::report::symptoms::Slot;
+use crate::report::symptoms::Placeholder;
 use crate::report::{CheckId, Diagnostics, Finding, Scope, Severity, Status};
 use crate::report::{codes, in_order};
 use crate::snapshot::{Fact, Failure, Outcome};
@@ -128,7 +128,7 @@ fn wrong_branch_for(stack: &Stack, model: &str, capability: Capability) -> Optio
         (_, Some(last)) if branch > last => codes::DRIVER_DROPPED_GPU
             .fail(format!("The driver no longer supports {model}."))
             .detail(format!("The last driver for this GPU is {last}. {}", stack.your_driver()))
-            .error_value(Slot::Needed, last)
+            .error_value(Placeholder::Needed, last)
             .fix(fix::downgrade(stack, last)),
         _ => return None,
     };
@@ -153,7 +153,7 @@ pub fn too_old_for(
         .detail(format!("{needs} {}", stack.your_driver()));
     if let Some(found) = stack.driver_cuda() {
         let as_cuda_prints = u64::from(found.major()) * 1000 + u64::from(found.minor()) * 10;
-        finding = finding.error_value(Slot::Found, as_cuda_prints);
+        finding = finding.error_value(Placeholder::Found, as_cuda_prints);
     }
     Some(finding.rests_on(unverified).fixes(ptx::upgrade_driver(stack, needed)))
 }

@@ -5,7 +5,7 @@ use crate::judge::fixes::{toolkit, xla};
 use crate::judge::stack::{GpuSet, Stack};
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Compiler, profile};
-use crate::report::symptoms::{NVRTC_ARCHITECTURE, Slot};
+use crate::report::symptoms::{NVRTC_ARCHITECTURE, Placeholder};
 use crate::report::{Finding, Fix, PackageManager, Severity, Step, codes, in_order};
 use crate::snapshot::Framework;
 use crate::util::units::Version;
@@ -136,8 +136,8 @@ fn nvcc(stack: &Stack, framework: &Framework) -> Option<Finding> {
         codes::NVCC_MISMATCH
             .note(format!("{} is built with CUDA {own}, but nvcc is {nvcc}.", framework.label()))
             .detail("It runs normally, but you cannot build extensions for it, such as flash-attn.")
-            .error_value(Slot::Needed, own)
-            .error_value(Slot::Found, nvcc.release())
+            .error_value(Placeholder::Needed, own)
+            .error_value(Placeholder::Found, nvcc.release())
             .fixes(toolkit::another(stack, |cuda| cuda.major() == own.major())),
     )
 }

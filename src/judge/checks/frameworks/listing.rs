@@ -2,7 +2,7 @@
 
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::{Packaging, profile};
-use crate::report::symptoms::{RESOLUTION_IMPOSSIBLE, Slot};
+use crate::report::symptoms::{Placeholder, RESOLUTION_IMPOSSIBLE};
 use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Fact, Framework, Listing};
 use crate::util::units::Version;
@@ -17,7 +17,9 @@ pub fn not_published(stack: &Stack, framework: &Framework) -> Option<Finding> {
     };
     let version = framework.release().map(|release| format!("=={release}")).unwrap_or_default();
     let requirement = format!("{}{version}", framework.distribution);
-    Some(finding.error_value(Slot::Needed, requirement).fix(Fix::another_build(framework.id)))
+    Some(
+        finding.error_value(Placeholder::Needed, requirement).fix(Fix::another_build(framework.id)),
+    )
 }
 
 fn unlisted(stack: &Stack, framework: &Framework) -> Finding {

@@ -6,7 +6,7 @@ use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Compiler, profile};
 use crate::matrix::{Behaviour, Support};
-use crate::report::symptoms::{PTXAS_CODE_MINUS_ONE, Slot};
+use crate::report::symptoms::{PTXAS_CODE_MINUS_ONE, Placeholder};
 use crate::report::{Finding, Fix, Severity, codes};
 use crate::snapshot::{Framework, Os, Ptxas, PtxasSearch};
 
@@ -155,6 +155,6 @@ fn distrusted(stack: &Stack, framework: &Framework, taken: &Ptxas) -> Option<Fin
         codes::PTXAS_DISTRUSTED
             .note(format!("ptxas {version} has a known bug."))
             .detail(format!("It can compile some rare code wrongly. {} fixes this.", row.below))
-            .error_value(Slot::Found, version),
+            .error_value(Placeholder::Found, version),
     )
 }

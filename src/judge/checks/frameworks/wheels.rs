@@ -4,7 +4,7 @@ use crate::judge::fixes::libraries::keep_only;
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Packaging, profile};
-use crate::report::symptoms::{PLUGIN_VERSION, Slot, UNDEFINED_IN_TORCH};
+use crate::report::symptoms::{PLUGIN_VERSION, Placeholder, UNDEFINED_IN_TORCH};
 use crate::report::{Finding, Fix, Step, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Framework, Os, Package};
@@ -112,8 +112,8 @@ fn other_version(part: &Package, jaxlib: &str) -> Finding {
         .fail(format!("{} is {}, but jaxlib is {jaxlib}.", part.name, part.version))
         .detail("JAX uses its CUDA plugin only if the versions are the same.")
         .typical(PLUGIN_VERSION)
-        .error_value(Slot::Found, &part.version)
-        .error_value(Slot::Needed, jaxlib)
+        .error_value(Placeholder::Found, &part.version)
+        .error_value(Placeholder::Needed, jaxlib)
 }
 
 fn part_missing(name: &str, consequence: &str) -> Finding {

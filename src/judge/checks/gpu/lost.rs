@@ -5,7 +5,7 @@ use crate::judge::checks::cuda_errors::{NVML_GPU_LOST, UNKNOWN};
 use crate::judge::fixes::driver;
 use crate::judge::fixes::gpus::VISIBLE_DEVICES;
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{NO_DEVICE_HANDLE, Slot};
+use crate::report::symptoms::{NO_DEVICE_HANDLE, Placeholder};
 use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::{Card, Gpu, GpuCount, Outcome};
 use crate::util::text;
@@ -32,7 +32,7 @@ pub fn off_the_bus(stack: &Stack) -> Option<Finding> {
     let mut finding =
         codes::GPU_UNHEALTHY.fail(format!("The driver cannot reach {which}.")).needed(need);
     if let Some(address) = addresses.first() {
-        finding = finding.error_value(Slot::Found, address);
+        finding = finding.error_value(Placeholder::Found, address);
     }
     Some(
         finding

@@ -3,7 +3,9 @@
 use super::gpu_frameworks;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::{Compiler, Profile};
-use crate::report::symptoms::{CANNOT_MAP_SEGMENT, DISK_FULL, FOLDER_DENIED, FOLDER_MISSING, Slot};
+use crate::report::symptoms::{
+    CANNOT_MAP_SEGMENT, DISK_FULL, FOLDER_DENIED, FOLDER_MISSING, Placeholder,
+};
 use crate::report::{Finding, Fix, Step, codes};
 use crate::snapshot::{Folder, FolderFault, FolderUse, Os};
 use crate::util::text;
@@ -52,7 +54,7 @@ fn problem(stack: &Stack, folder: &Folder) -> Option<Finding> {
     if folder.purpose == FolderUse::Temp {
         return Some(finding);
     }
-    Some(finding.typical(symptom).error_value(Slot::Found, &folder.path))
+    Some(finding.typical(symptom).error_value(Placeholder::Found, &folder.path))
 }
 
 fn needs(stack: &Stack, profile: &Profile, folder: &Folder) -> bool {

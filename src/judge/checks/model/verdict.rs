@@ -6,7 +6,9 @@ use super::room::Room;
 use crate::judge::checks::vram;
 use crate::judge::job::{Context, Engine};
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{HEADS_NOT_DIVISIBLE, NO_MODEL_BUFFER, Slot, TORCH_OUT_OF_MEMORY};
+use crate::report::symptoms::{
+    HEADS_NOT_DIVISIBLE, NO_MODEL_BUFFER, Placeholder, TORCH_OUT_OF_MEMORY,
+};
 use crate::report::{Certainty, Finding, Fix, Severity, codes};
 use crate::snapshot::Os;
 use crate::util::text;
@@ -137,8 +139,8 @@ fn indivisible(setup: &Setup) -> Option<Finding> {
         .fail(format!("{} cannot be divided among {parts} GPUs.", model.name))
         .detail(format!("Tensor parallelism gives each GPU an equal part of its {heads} heads."))
         .typical(HEADS_NOT_DIVISIBLE)
-        .error_value(Slot::Found, heads)
-        .error_value(Slot::Needed, parts);
+        .error_value(Placeholder::Found, heads)
+        .error_value(Placeholder::Needed, parts);
     Some(finding.fix(Fix::advice(fix)))
 }
 

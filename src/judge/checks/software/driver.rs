@@ -7,7 +7,7 @@ use crate::install::planned::Evidence;
 use crate::judge::checks::driver::too_old_for;
 use crate::judge::fixes::driver::upgrade;
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{Slot, UNDEFINED_SYMBOL};
+use crate::report::symptoms::{Placeholder, UNDEFINED_SYMBOL};
 use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
 use crate::snapshot::{LoadFault, NativeFile};
 use crate::util::units::Version;
@@ -55,8 +55,8 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
         .needed(need)
         .detail(format!("It calls {name}, which only newer drivers have. {}", stack.your_driver()))
         .typical(UNDEFINED_SYMBOL)
-        .error_value(Slot::Library, file.name())
-        .error_value(Slot::Symbol, name)
+        .error_value(Placeholder::Library, file.name())
+        .error_value(Placeholder::Symbol, name)
         .fixes(upgrade(stack, needed));
     let older = Fix::advice(format!("Use an older release of {}.", subject.software.name));
     Some(with_another_build(subject, subject.uncertain_without(Evidence::All, finding), older))

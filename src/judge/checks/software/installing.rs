@@ -7,7 +7,7 @@ use crate::install::planned::ChosenRelease;
 use crate::install::{is_installed, is_met_by, wheel_tags};
 use crate::judge::checks::building;
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{RESOLUTION_IMPOSSIBLE, Slot};
+use crate::report::symptoms::{Placeholder, RESOLUTION_IMPOSSIBLE};
 use crate::report::{Finding, Fix, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{FrameworkId, Listing, Software};
@@ -31,7 +31,7 @@ pub fn refusals(stack: &Stack) -> Vec<Finding> {
         let finding = no_wheel(stack, &planned.label(), obstacle)
             .details(needs.map(|needs| format!("It needs {needs}.")))
             .details(planned.users.first().map(|user| format!("{user} requires it.")))
-            .error_value(Slot::Needed, format!("{}=={}", planned.name, planned.version));
+            .error_value(Placeholder::Needed, format!("{}=={}", planned.name, planned.version));
         findings.push(finding.about(&planned.name).fix(Fix::another_set()));
     }
     findings.extend(conflicts(stack));

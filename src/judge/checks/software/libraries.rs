@@ -5,7 +5,7 @@ use crate::install::planned::Evidence;
 use crate::judge::checks::binary;
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::{Library, version_in_name};
-use crate::report::symptoms::{NO_SHARED_OBJECT, PROGRAM_LACKS_LIBRARY, Slot};
+use crate::report::symptoms::{NO_SHARED_OBJECT, PROGRAM_LACKS_LIBRARY, Placeholder};
 use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Build, LibraryUse};
 use crate::util::text;
@@ -50,7 +50,7 @@ fn not_found(subject: &Subject, missing: &[LibraryUse]) -> Option<Finding> {
     let finding = codes::LIBRARY_MISSING
         .fail(format!("{} does not find {names}.", subject.label()))
         .typical(if subject.is_program { PROGRAM_LACKS_LIBRARY } else { NO_SHARED_OBJECT })
-        .error_value(Slot::Library, first)
+        .error_value(Placeholder::Library, first)
         .fix(Fix::advice(format!(
             "Install the package of your distribution that contains {first}. If you have that \
              file, add its folder to LD_LIBRARY_PATH."

@@ -8,7 +8,7 @@ use crate::install::planned::Evidence;
 use crate::judge::checks::build_findings;
 use crate::judge::fixes::{build, packages as fix};
 use crate::judge::stack::Stack;
-use crate::report::symptoms::{self, Slot, Symptom};
+use crate::report::symptoms::{self, Placeholder, Symptom};
 use crate::report::{Certainty, Finding, Fix, JobNeed, Severity, Step, codes};
 use crate::requirements::{Spec, in_range};
 use crate::snapshot::{
@@ -22,7 +22,7 @@ struct Mismatch<'a> {
     subject: Subject<'a>,
     harm: Severity,
     reason: String,
-    typical: Option<(Symptom, Vec<(Slot, String)>)>,
+    typical: Option<(Symptom, Vec<(Placeholder, String)>)>,
 }
 
 impl Mismatch<'_> {
@@ -126,11 +126,13 @@ fn of_file<'a>(
     let windows = stack.machine.host.os == Os::Windows;
     let missing = |reason, name: &str| {
         let symptom = if windows { symptoms::DLL_NOT_LOADED } else { symptoms::NO_SHARED_OBJECT };
-        new(reason, symptom, vec![(Slot::Library, name.to_owned())])
+        new(reason, symptom, vec![(Placeholder::Library, name.to_owned())])
     };
     let undefined = |reason, symbol: &str| {
-        let values =
-            vec![(Slot::Library, file.name().to_owned()), (Slot::Symbol, symbol.to_owned())];
+        let values = vec![
+            (Placeholder::Library, file.name().to_owned()),
+            (Placeholder::Symbol, symbol.to_owned()),
+        ];
         new(
             reason,
             if windows { symptoms::NO_PROCEDURE } else { symptoms::UNDEFINED_SYMBOL },

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::subject::{Subject, for_all};
 use crate::judge::fixes::prepend_libraries;
 use crate::judge::stack::Stack;
-use crate::report::symptoms::Slot;
+use crate::report::symptoms::Placeholder;
 use crate::report::{Finding, Fix, Step, codes};
 use crate::snapshot::LoadFault;
 use crate::util::units::Version;
@@ -43,8 +43,8 @@ fn too_old(stack: &Stack, names: &str, path: &str, needs: &str, has: Option<&str
     let finding = codes::GLIBC_TOO_OLD
         .fail(format!("This system's {library} is too old for {names}."))
         .detail(format!("It needs {needs}{has}."))
-        .error_value(Slot::Library, path)
-        .error_value(Slot::Needed, needs);
+        .error_value(Placeholder::Library, path)
+        .error_value(Placeholder::Needed, needs);
     let rebuild = Fix::advice("Use a build that was made for an older system, or compile it here.");
     if is_glibc {
         let newer = "Use a container with a newer distribution. Never replace the system's glibc.";

@@ -1,23 +1,8 @@
-//! What other software prints when it meets a problem.
+//! What other software prints when it meets a problem. Each symptom is written with its code.
 
-mod compilers;
-mod driver;
-mod frameworks;
-mod host;
-mod libraries;
-mod memory;
-mod models;
-mod packages;
-
+// A symptom has a name if several codes share it, or if a check picks it.
+pub use super::codes::*;
 use crate::snapshot::{FrameworkId, Os};
-pub use compilers::*;
-pub use driver::*;
-pub use frameworks::*;
-pub use host::*;
-pub use libraries::*;
-pub use memory::*;
-pub use models::*;
-pub use packages::*;
 
 /// One error message.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,12 +18,12 @@ pub struct Symptom {
     /// The one framework that prints it.
     pub(super) framework: Option<FrameworkId>,
     /// The parts of the line that are only examples.
-    examples: &'static [(Slot, &'static str)],
+    examples: &'static [(Placeholder, &'static str)],
 }
 
 /// A part of an error that differs from one machine to the next.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Slot {
+pub enum Placeholder {
     Gpu,
     /// 8.9
     Capability,
@@ -53,28 +38,28 @@ pub enum Slot {
 }
 
 impl Symptom {
-    const fn new(fragment: &'static str, line: &'static str) -> Self {
+    pub(super) const fn new(fragment: &'static str, line: &'static str) -> Self {
         Self { fragment, line, is_generic: false, os: None, framework: None, examples: &[] }
     }
 
     /// An error that is always the same, from its first word to its last.
-    const fn whole(line: &'static str) -> Self {
+    pub(super) const fn whole(line: &'static str) -> Self {
         Self::new(line, line)
     }
 
-    const fn generic(self) -> Self {
+    pub(super) const fn generic(self) -> Self {
         Self { is_generic: true, ..self }
     }
 
-    const fn on(self, os: Os) -> Self {
+    pub(super) const fn on(self, os: Os) -> Self {
         Self { os: Some(os), ..self }
     }
 
-    const fn by(self, framework: FrameworkId) -> Self {
+    pub(super) const fn by(self, framework: FrameworkId) -> Self {
         Self { framework: Some(framework), ..self }
     }
 
-    const fn with(self, examples: &'static [(Slot, &'static str)]) -> Self {
+    pub(super) const fn with(self, examples: &'static [(Placeholder, &'static str)]) -> Self {
         Self { examples, ..self }
     }
 
@@ -83,15 +68,16 @@ impl Symptom {
     }
 
     /// The line, with each example replaced where there is a value for it.
-    pub(super) fn fill(&self, values: &[(Slot, String)]) -> String {
+    pub(super) fn fill(&self, values: &[(Placeholder, String)]) -> String {
         fill(self.line, self.examples, values)
     }
 }
 
 /// Piece by piece, so that a value is never taken for the next example.
-fn fill(line: &str, examples: &[(Slot, &str)], values: &[(Slot, String)]) -> String {
-    let [(slot, example), rest @ ..] = examples else { return line.to_owned() };
-    let value = values.iter().find(|(own, _)| own == slot).map_or(*example, |(_, value)| value);
+fn fill(line: &str, examples: &[(Placeholder, &str)], values: &[(Placeholder, String)]) -> String {
+    let [(placeholder, example), rest @ ..] = examples else { return line.to_owned() };
+    let value =
+        values.iter().find(|(own, _)| own == placeholder).map_or(*example, |(_, value)| value);
     let pieces: Vec<String> = line.split(example).map(|piece| fill(piece, rest, values)).collect();
     pieces.join(value)
 }
@@ -113,8 +99,8 @@ mod tests {
 
     #[test]
     fn a_value_is_not_taken_for_the_next_example() {
-        let examples = [(Slot::Needed, "a"), (Slot::Found, "b")];
-        let values = [(Slot::Needed, "b".to_owned()), (Slot::Found, "c".to_owned())];
+        let examples = [(Placeholder::Needed, "a"), (Placeholder::Found, "b")];
+        let values = [(Placeholder::Needed, "b".to_owned()), (Placeholder::Found, "c".to_owned())];
         assert_eq!(fill("a, not b", &examples, &values), "b, not c");
         assert_eq!(fill("a, not b", &examples, &values[1..]), "a, not c");
     }
