@@ -155,4 +155,4 @@ def explain(
         source, text = "-", error
     else:
         source, text = str(pathlib.Path(error).absolute()), None
-    return Explanation(_process.ask(["explain", *words, "--", source], environment, text)[1])
+    return Explanation(_process.ask(["explain", *words, "--", source], environment, text).data)

@@ -8,7 +8,7 @@ import queue
 import subprocess
 import sys
 import threading
-from typing import IO, Any, Mapping, Sequence
+from typing import IO, Any, Mapping, NamedTuple, Sequence
 
 from . import _binary
 from ._errors import Error, UsageError
@@ -20,10 +20,17 @@ SCHEMA = 1
 NEWS = ("cuda-preflight: ", "warning: ")
 
 
+class Answer(NamedTuple):
+    """Whether the program exited with success, its JSON document, and that as text."""
+
+    ok: bool
+    data: dict[str, Any]
+    texts: dict[str, str]
+
+
 def ask(
     arguments: Sequence[str], environment: Mapping[str, str], text: str | None = None
-) -> tuple[bool, dict[str, Any]]:
-    """Whether the program exited with success, and the document that it printed."""
+) -> Answer:
     program = _binary.find()
     try:
         child = subprocess.Popen(
@@ -47,17 +54,23 @@ def ask(
 
     if code == BAD_USAGE:
         raise UsageError(_cause(complaint))
-    try:
-        document = json.loads(output)
-    except ValueError:
-        document = None
-    if code not in (READY, NOT_READY) or not isinstance(document, dict):
+    first, _, second = output.partition("\n")
+    document, texts = _object(first), _object(second)
+    if code not in (READY, NOT_READY) or document is None:
         how = f"was ended by signal {-code}" if code < 0 else f"exited with {code}"
         said = f": {_cause(complaint)}" if complaint.strip() else ""
         raise Error(f"{program} {how} and gave no report{said}")
-    if document.get("schema") != SCHEMA:
+    if document.get("schema") != SCHEMA or texts is None:
         raise Error(f"{program} is of another release than this module: reinstall cuda-preflight")
-    return code == READY, document
+    return Answer(code == READY, document, texts)
+
+
+def _object(line: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(line)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def _send(child: subprocess.Popen[bytes], text: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, fields
 from typing import Any, Sequence, overload
 
-from . import _html, _notebook, _text
+from . import _html, _notebook
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,10 @@ class Report:
         data: The whole JSON report.
     """
 
-    def __init__(self, ok: bool, data: dict[str, Any]) -> None:
+    def __init__(self, ok: bool, data: dict[str, Any], texts: dict[str, str]) -> None:
         self.ok = ok
         self.data = data
+        self._texts = texts
         self.findings = [
             Finding(
                 finding["code"],
@@ -57,13 +58,13 @@ class Report:
     def raise_for_status(self) -> None:
         """Raises NotReadyError, with the findings and their fixes, unless `ok`."""
         if not self.ok:
-            raise _notebook.not_ready(self, _text.refusal(self.data))
+            raise _notebook.not_ready(self, self._texts["refusal"].rstrip("\n"))
 
     def __bool__(self) -> bool:
         return self.ok
 
     def __repr__(self) -> str:
-        return _text.report(self.data)
+        return self._texts["text"].rstrip("\n")
 
     def _repr_html_(self) -> str:
         return _html.report(self.data)
@@ -92,9 +93,10 @@ class Recommendations(Sequence[Recommendation]):
         data: The whole JSON document.
     """
 
-    def __init__(self, ok: bool, data: dict[str, Any]) -> None:
+    def __init__(self, ok: bool, data: dict[str, Any], texts: dict[str, str]) -> None:
         self.ok = ok
         self.data = data
+        self._texts = texts
         self._items = [
             Recommendation(*(item[field.name] for field in fields(Recommendation)))
             for item in data["recommendations"]
@@ -119,7 +121,7 @@ class Recommendations(Sequence[Recommendation]):
         return self.ok
 
     def __repr__(self) -> str:
-        return _text.recommendations(self.data)
+        return self._texts["text"].rstrip("\n")
 
     def _repr_html_(self) -> str:
         return _html.recommendations(self.data)

@@ -1,4 +1,4 @@
-"""The wording that the text and the HTML share. It follows the program's own, in src/render."""
+"""The wording of the HTML. It follows the program's own, in src/render."""
 
 from __future__ import annotations
 

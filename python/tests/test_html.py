@@ -80,7 +80,7 @@ def test_the_bar_shows_what_kernels_hold(driver, mine, widths, legend):
     data = copy.deepcopy(check().data)
     this, other = sorted(data["machine"]["gpus"]["value"][0]["processes"], key=lambda p: p["pid"])
     this["kernel"], other["kernel"] = "this", "other"
-    page = parse(Report(True, data))
+    page = parse(Report(True, data, {}))
     assert bars(page) == [widths]
     assert all(entry in text(page) for entry in legend)
 
@@ -108,7 +108,7 @@ def test_no_string_can_add_markup(driver):
         (Recommendations, recommend("torch", "tensorflow<1")),
         (Recommendations, recommend(assume="gpu=none")),
     ]:
-        page = parse(kind(result.ok, with_markup(result.data)))
+        page = parse(kind(result.ok, with_markup(result.data), {}))
         assert shape(page) == shape(parse(result))
         assert "<script>alert(1)</script>" in text(page)
         assert "\u202e" not in text(page)

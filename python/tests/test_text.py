@@ -1,4 +1,4 @@
-"""The text form says what the program says. Only the places where lines break may differ."""
+"""The text form is the program's own."""
 
 import subprocess
 import sys
@@ -15,10 +15,6 @@ def printed(binary):
         return subprocess.run(command, capture_output=True, text=True).stdout.rstrip("\n")
 
     return run
-
-
-def unwrapped(text):
-    return "".join(text.split())
 
 
 @pytest.mark.parametrize(
@@ -38,7 +34,7 @@ def test_a_report(options, words, driver, printed):
     driver.install(RTX_4090, RTX_4090, RTX_4090)
     driver.hold(4_000_001, 20_000, gpu=2)
     report = check(**options)
-    assert unwrapped(str(report)) == unwrapped(printed(*words))
+    assert str(report) == printed(*words)
     assert repr(report) == str(report)
 
 
@@ -50,11 +46,17 @@ def test_control_characters_are_spelled_out(driver, printed):
     driver.install("a\x1b[2J\nb\u202e\x9b:8.9:24564")
     text = str(check())
     assert r"a\u{1b}[2J\nb\u{202e}\u{9b}" in text
-    assert unwrapped(text) == unwrapped(printed())
+    assert text == printed()
 
 
 @pytest.mark.parametrize("assume", ["gpu=4090", "gpu=none", "gpu=K80"])
 def test_recommendations(assume, printed):
-    assert unwrapped(str(recommend(assume=assume))) == unwrapped(
-        printed("recommend", f"--assume={assume}")
-    )
+    assert str(recommend(assume=assume)) == printed("recommend", f"--assume={assume}")
+
+
+def test_a_variable_does_not_shorten_the_text(printed, monkeypatch):
+    whole = printed("--no-probe")
+    monkeypatch.setenv("CUDA_PREFLIGHT_QUIET", "1")
+    report = check(no_probe=True)
+    assert str(report) == whole
+    assert "text" not in report.data

@@ -39,25 +39,39 @@ pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub options: Options,
+    pub check: Options,
+    /// The Python to check if nothing else names one. The Python module passes its own.
+    #[arg(long, global = true, hide = true)]
+    pub default_python: Option<PathBuf>,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Check this machine (the default)
-    Check,
+    Check(Options),
     /// Check this machine, then start your command if it is ready
     Run {
         /// The command and its arguments. Put -- before it
         #[arg(value_name = "CMD", required = true, trailing_var_arg = true)]
         command: Vec<std::ffi::OsString>,
+        #[command(flatten)]
+        options: Options,
+        /// Start the command even if the check fails
+        #[arg(long, help_heading = "The result")]
+        warn_only: bool,
     },
     /// Find the newest versions that work here and together, and show how to install them
     Recommend {
         /// Frameworks such as torch or jax, and packages such as torchvision or vllm. You can limit
         /// the version, as in 'torch<2.8' [default: all frameworks except triton]
         #[arg(value_name = "PACKAGE", value_parser = Spec::of_any_package)]
-        packages: Vec<Spec>,
+        named: Vec<Spec>,
+        #[command(flatten)]
+        packages: PackageOptions,
+        #[command(flatten)]
+        machine: MachineOptions,
+        #[command(flatten)]
+        output: OutputOptions,
     },
     /// Find the cause of an error in a log, or explain a code such as driver-too-old
     Explain {
@@ -65,20 +79,72 @@ pub enum Command {
         /// codes]
         #[arg(value_name = "FILE|TEXT|CODE")]
         what: Vec<PathBuf>,
+        #[command(flatten)]
+        needs: NeedOptions,
+        #[command(flatten)]
+        probes: ProbeOptions,
+        #[command(flatten)]
+        cache: CacheOptions,
+        #[command(flatten)]
+        packages: PackageOptions,
+        #[command(flatten)]
+        machine: MachineOptions,
+        #[command(flatten)]
+        verdict: VerdictOptions,
+        #[command(flatten)]
+        output: OutputOptions,
+        /// Print more details
+        #[arg(short, long, help_heading = "Output")]
+        verbose: bool,
     },
     /// Print the facts about this machine as JSON, for a bug report or for --from
-    Snapshot,
+    Snapshot {
+        /// Number of GPUs that the job needs, or 'all' [default: what the launcher says, or 1]
+        #[arg(long, value_name = "N", help_heading = "Your job")]
+        gpus: Option<GpuCount>,
+        #[command(flatten)]
+        probes: ProbeOptions,
+        #[command(flatten)]
+        machine: MachineOptions,
+        #[command(flatten)]
+        output: OutputOptions,
+    },
     /// Combine the JSON reports of many machines into one table
     Summarize {
         /// Files with the output of `cuda-preflight --json` [default: standard input]
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
+        #[command(flatten)]
+        needs: NeedOptions,
+        /// A folder with your own compatibility tables
+        #[arg(long, value_name = "DIR", help_heading = "The machine")]
+        compat: Option<PathBuf>,
+        #[command(flatten)]
+        verdict: VerdictOptions,
+        /// The hosts that must report: a number, or names such as gpu[01-08]
+        #[arg(long, value_name = "N|HOSTS", help_heading = "The result")]
+        expect: Option<Expected>,
+        /// Print only these hosts, in the form that sbatch --exclude takes
+        #[arg(long, value_name = "WHICH", help_heading = "Output")]
+        list: Option<HostList>,
+        #[command(flatten)]
+        output: OutputOptions,
+        /// Leave out host and user names, home folders, GPU UUIDs and process names
+        #[arg(long, help_heading = "Output")]
+        redact: bool,
+        #[command(flatten)]
+        detail: DetailOptions,
     },
     /// Print the compatibility tables
     Matrix {
         /// One table [default: all]
         #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(matrix::table_names()))]
         table: Option<String>,
+        /// A folder with your own compatibility tables
+        #[arg(long, value_name = "DIR", help_heading = "The machine")]
+        compat: Option<PathBuf>,
+        #[command(flatten)]
+        output: OutputOptions,
     },
     /// Print a script for tab completion in your shell
     Completions {
@@ -87,38 +153,33 @@ pub enum Command {
     },
 }
 
-#[derive(Debug, Args)]
+// Those of `check`. Another command fills in the groups that it has. A doc comment here or on a
+// group would become the command's description.
+#[derive(Debug, Default, Args)]
 pub struct Options {
-    /// Free memory that the job needs on each of its GPUs, such as 8GiB or 500MiB
-    #[arg(long, global = true, value_name = "SIZE", help_heading = "Your job")]
-    pub min_vram: Option<Size>,
-    /// Number of GPUs that the job needs, or 'all' [default: what the launcher says, or 1]
-    #[arg(long, global = true, value_name = "N", help_heading = "Your job")]
-    pub gpus: Option<GpuCount>,
-    /// Require a version of driver, cuda, cudnn, ptxas or cc (compute capability), such as
-    /// 'cuda>=12.1,<13'; a card's size, such as 'vram>=80GB'; or bf16 or fp8. Can be repeated
-    #[arg(long, global = true, value_name = "EXPR", help_heading = "Your job")]
-    pub require: Vec<Requirement>,
-    /// Check that this model fits: a folder, a GGUF file, or a name in the Hugging Face cache
-    #[arg(long, global = true, value_name = "PATH", action = clap::ArgAction::Append, help_heading = "Your job")]
-    pub model: Option<PathBuf>,
-    /// The tokens that the model needs room for, such as 32K [default: as many as fit]
-    #[arg(long, global = true, value_name = "TOKENS", value_parser = tokens, help_heading = "Your job")]
-    pub context: Option<u64>,
-    /// The type of the model's cache, such as fp8 or q8_0 [default: 16-bit]
-    #[arg(long, global = true, value_name = "TYPE", help_heading = "Your job")]
-    pub kv_cache_dtype: Option<CacheType>,
-    /// The job compiles CUDA code. Test this by compiling a small file with nvcc
-    #[arg(long, global = true, help_heading = "Your job")]
-    pub build: bool,
+    #[command(flatten)]
+    pub needs: NeedOptions,
+    #[command(flatten)]
+    pub probes: ProbeOptions,
+    #[command(flatten)]
+    pub cache: CacheOptions,
+    #[command(flatten)]
+    pub packages: PackageOptions,
+    #[command(flatten)]
+    pub machine: MachineOptions,
+    #[command(flatten)]
+    pub verdict: VerdictOptions,
+    /// If a problem may go away by itself, check again for this long, such as 90 (seconds) or 2m
+    #[arg(long, value_name = "TIME", value_parser = seconds, help_heading = "The result")]
+    pub wait: Option<Duration>,
+    #[command(flatten)]
+    pub output: OutputOptions,
+    #[command(flatten)]
+    pub detail: DetailOptions,
 
-    /// Check a package before you install it, such as torch==2.7.1, vllm or a .whl file. Can be
-    /// repeated
-    #[arg(long = "for", global = true, value_name = "SPEC", value_parser = Spec::of_any_package, help_heading = "Your job")]
-    pub for_packages: Vec<Spec>,
-    /// Check a compiled program or library, such as llama-server. Can be repeated
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Your job")]
-    pub program: Vec<PathBuf>,
+    /// [`Arguments::default_python`], or the Python of the command of `run`.
+    #[arg(skip)]
+    pub default_python: Option<PathBuf>,
     /// The command of `run`, if it is no script.
     #[arg(skip)]
     pub command_program: Option<PathBuf>,
@@ -128,84 +189,116 @@ pub struct Options {
     /// The options that a snapshot does not record, typed or from variables.
     #[arg(skip)]
     pub job_words: Vec<String>,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct NeedOptions {
+    /// Free memory that the job needs on each of its GPUs, such as 8GiB or 500MiB
+    #[arg(long, value_name = "SIZE", help_heading = "Your job")]
+    pub min_vram: Option<Size>,
+    /// Number of GPUs that the job needs, or 'all' [default: what the launcher says, or 1]
+    #[arg(long, value_name = "N", help_heading = "Your job")]
+    pub gpus: Option<GpuCount>,
+    /// Require a version of driver, cuda, cudnn, ptxas or cc (compute capability), such as
+    /// 'cuda>=12.1,<13'; a card's size, such as 'vram>=80GB'; or bf16 or fp8. Can be repeated
+    #[arg(long, value_name = "EXPR", help_heading = "Your job")]
+    pub require: Vec<Requirement>,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct ProbeOptions {
+    /// Check that this model fits: a folder, a GGUF file, or a name in the Hugging Face cache
+    #[arg(long, value_name = "PATH", action = clap::ArgAction::Append, help_heading = "Your job")]
+    pub model: Option<PathBuf>,
+    /// The job compiles CUDA code. Test this by compiling a small file with nvcc
+    #[arg(long, help_heading = "Your job")]
+    pub build: bool,
+    /// Check a compiled program or library, such as llama-server. Can be repeated
+    #[arg(long, value_name = "PATH", help_heading = "Your job")]
+    pub program: Vec<PathBuf>,
+    /// Also import each GPU package, run a small test on the GPU, and test the links between
+    /// several GPUs. This is slower
+    #[arg(long, help_heading = "The machine")]
+    pub deep: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct CacheOptions {
+    /// The tokens that the model needs room for, such as 32K [default: as many as fit]
+    #[arg(long, value_name = "TOKENS", value_parser = tokens, help_heading = "Your job")]
+    pub context: Option<u64>,
+    /// The type of the model's cache, such as fp8 or q8_0 [default: 16-bit]
+    #[arg(long, value_name = "TYPE", help_heading = "Your job")]
+    pub kv_cache_dtype: Option<CacheType>,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct PackageOptions {
+    /// Check a package before you install it, such as torch==2.7.1, vllm or a .whl file. Can be
+    /// repeated
+    #[arg(long = "for", value_name = "SPEC", value_parser = Spec::of_any_package, help_heading = "Your job")]
+    pub for_packages: Vec<Spec>,
     /// Check the packages in a requirements file, pyproject.toml, lock file or conda environment
     /// (- for standard input). Can be repeated
-    #[arg(short, long, global = true, value_name = "FILE", help_heading = "Your job")]
+    #[arg(short, long, value_name = "FILE", help_heading = "Your job")]
     pub requirements: Vec<PathBuf>,
     /// Also check this extra or dependency group of the project that -r names. Can be repeated
-    #[arg(
-        long,
-        global = true,
-        value_name = "NAME",
-        value_delimiter = ',',
-        help_heading = "Your job"
-    )]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Your job")]
     pub extra: Vec<String>,
+}
 
+#[derive(Debug, Default, Args)]
+pub struct MachineOptions {
+    /// The Python or virtual environment to check [default: python or python3 on PATH]
+    #[arg(long, value_name = "PATH", help_heading = "Your job")]
+    pub python: Option<PathBuf>,
     /// Pretend that the machine is different, such as gpu=H100 or cuda=none. The keys are os, arch,
     /// python, gpu, gpus, vram, free-vram, driver, cuda, ptxas, cudnn and shm. Can be repeated
-    #[arg(long, global = true, value_name = "KEY=VALUE", help_heading = "The machine")]
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "The machine")]
     pub assume: Vec<Assumption>,
     /// Do not look at this machine. Use only what --assume says
-    #[arg(long, global = true, help_heading = "The machine")]
+    #[arg(long, help_heading = "The machine")]
     pub no_probe: bool,
     /// Use a snapshot, a JSON report, or pasted text such as the output of nvidia-smi, instead of
     /// this machine (- for standard input)
-    #[arg(long, global = true, value_name = "FILE", help_heading = "The machine")]
+    #[arg(long, value_name = "FILE", help_heading = "The machine")]
     pub from: Option<PathBuf>,
-    /// The Python or virtual environment to check [default: python or python3 on PATH]
-    #[arg(long, global = true, value_name = "PATH", help_heading = "Your job")]
-    pub python: Option<PathBuf>,
-    /// The Python to check if nothing else names one. The Python module passes its own.
-    #[arg(long, global = true, hide = true)]
-    pub default_python: Option<PathBuf>,
-    /// Also import each GPU package, run a small test on the GPU, and test the links between
-    /// several GPUs. This is slower
-    #[arg(long, global = true, help_heading = "The machine")]
-    pub deep: bool,
     /// Time limit for the whole check, such as 90 (seconds) or 2m [default: 30, or 120 with --deep,
     /// and 6 more for each further GPU]
-    #[arg(long, global = true, value_name = "TIME", value_parser = positive_seconds, help_heading = "The machine")]
+    #[arg(long, value_name = "TIME", value_parser = positive_seconds, help_heading = "The machine")]
     pub timeout: Option<Duration>,
     /// A folder with your own compatibility tables
-    #[arg(long, global = true, value_name = "DIR", help_heading = "The machine")]
+    #[arg(long, value_name = "DIR", help_heading = "The machine")]
     pub compat: Option<PathBuf>,
-
     /// Skip this check. Can be repeated
     #[arg(
         long,
-        global = true,
         value_name = "CHECK",
         value_delimiter = ',',
         ignore_case = true,
         help_heading = "The result"
     )]
     pub skip: Vec<CheckId>,
+    /// Leave out host and user names, home folders, GPU UUIDs and process names
+    #[arg(long, help_heading = "Output")]
+    pub redact: bool,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct VerdictOptions {
     /// Do not fail or warn for this code, such as vram-low. Can be repeated
-    #[arg(long, global = true, value_name = "CODE", value_delimiter = ',', value_parser = finding_code, help_heading = "The result")]
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = finding_code, help_heading = "The result")]
     pub ignore: Vec<&'static str>,
     /// Treat warnings as failures
-    #[arg(long, global = true, help_heading = "The result")]
+    #[arg(long, help_heading = "The result")]
     pub strict: bool,
+}
 
-    /// Start the command even if the check fails
-    #[arg(long, global = true, help_heading = "The result")]
-    pub warn_only: bool,
-    /// If a problem may go away by itself, check again for this long, such as 90 (seconds) or 2m
-    #[arg(long, global = true, value_name = "TIME", value_parser = seconds, help_heading = "The result")]
-    pub wait: Option<Duration>,
-
-    /// The hosts that must report: a number, or names such as gpu[01-08]
-    #[arg(long, global = true, value_name = "N|HOSTS", help_heading = "The result")]
-    pub expect: Option<Expected>,
-
-    /// Print only these hosts, in the form that sbatch --exclude takes
-    #[arg(long, global = true, value_name = "WHICH", help_heading = "Output")]
-    pub list: Option<HostList>,
+#[derive(Debug, Default, Args)]
+pub struct OutputOptions {
     /// The form of the output. Markdown is for bug reports [default: text]
     #[arg(
         long,
-        global = true,
         value_name = "FORM",
         ignore_case = true,
         overrides_with = "json",
@@ -213,32 +306,27 @@ pub struct Options {
     )]
     pub format: Option<Format>,
     /// The same as --format json
-    #[arg(long, global = true, help_heading = "Output")]
+    #[arg(long, help_heading = "Output")]
     pub json: bool,
     /// Also write the result to this file. Without --format, the ending .json or .md picks the form
-    #[arg(long, global = true, value_name = "FILE", help_heading = "Output")]
-    pub output: Option<PathBuf>,
-    /// Prints JSON whatever goes to a file. The Python module passes it.
-    #[arg(long, global = true, hide = true)]
+    #[arg(long = "output", value_name = "FILE", help_heading = "Output")]
+    pub file: Option<PathBuf>,
+    /// For the Python module: prints the JSON whatever goes to a file, and then a line of texts.
+    #[arg(long, hide = true, help_heading = "Output")]
     pub print_json: bool,
-    /// Leave out host and user names, home folders, GPU UUIDs and process names
-    #[arg(long, global = true, help_heading = "Output")]
-    pub redact: bool,
+    /// When to use color. NO_COLOR also turns it off
+    #[arg(long, value_name = "WHEN", default_value = "auto", help_heading = "Output")]
+    pub color: ColorChoice,
+}
+
+#[derive(Debug, Default, Args)]
+pub struct DetailOptions {
     /// Print only warnings and failures
-    #[arg(short, long, global = true, overrides_with = "verbose", help_heading = "Output")]
+    #[arg(short, long, overrides_with = "verbose", help_heading = "Output")]
     pub quiet: bool,
     /// Print more details
-    #[arg(short, long, global = true, help_heading = "Output")]
+    #[arg(short, long, help_heading = "Output")]
     pub verbose: bool,
-    /// When to use color. NO_COLOR also turns it off
-    #[arg(
-        long,
-        global = true,
-        value_name = "WHEN",
-        default_value = "auto",
-        help_heading = "Output"
-    )]
-    pub color: ColorChoice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
@@ -256,51 +344,54 @@ pub enum HostList {
 
 impl Options {
     pub fn job(&self) -> Job {
-        let named = self.for_packages.iter();
+        let named = self.packages.for_packages.iter();
         Job {
-            min_vram: self.min_vram,
+            min_vram: self.needs.min_vram,
             gpus: self.gpu_request(),
-            requirements: self.require.clone(),
+            requirements: self.needs.require.clone(),
             gpu_frameworks: named
                 .filter_map(|spec| FrameworkId::of_distribution(&spec.name))
                 .collect(),
-            names_programs: !self.program.is_empty(),
+            names_programs: !self.probes.program.is_empty(),
             names_python: self.interpreter().is_some(),
-            names_model: self.model.is_some(),
+            names_model: self.probes.model.is_some(),
             serving: Serving {
-                context: self.context.map(Context::Tokens).unwrap_or_default(),
-                cache_type: self.kv_cache_dtype.unwrap_or_default(),
+                context: self.cache.context.map(Context::Tokens).unwrap_or_default(),
+                cache_type: self.cache.kv_cache_dtype.unwrap_or_default(),
                 ..Serving::default()
             },
-            deep: self.deep,
-            build: self.build,
+            deep: self.probes.deep,
+            build: self.probes.build,
             waits: self.wait.is_some_and(|wait| !wait.is_zero()),
             today: UNIX_EPOCH.elapsed().ok().map(|time| time.as_secs() / 86_400),
-            skipped: self.skip.clone(),
+            skipped: self.machine.skip.clone(),
             ..Job::default()
         }
     }
 
     pub fn time_limit(&self) -> Duration {
-        self.timeout.unwrap_or_else(|| probe::default_timeout(self.deep))
+        self.machine.timeout.unwrap_or_else(|| probe::default_timeout(self.probes.deep))
     }
 
     /// The files and folders to read.
     pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let single = [&self.model, &self.from, &self.python, &self.compat].into_iter().flatten();
-        let wheels = self.for_packages.iter().filter_map(|spec| spec.file.as_ref());
-        single.chain(&self.requirements).chain(&self.program).chain(wheels)
+        let single =
+            [&self.probes.model, &self.machine.from, &self.machine.python, &self.machine.compat]
+                .into_iter()
+                .flatten();
+        let wheels = self.packages.for_packages.iter().filter_map(|spec| spec.file.as_ref());
+        single.chain(&self.packages.requirements).chain(&self.probes.program).chain(wheels)
     }
 
     pub fn interpreter(&self) -> Option<&Path> {
-        self.python.as_deref().or(self.default_python.as_deref())
+        self.machine.python.as_deref().or(self.default_python.as_deref())
     }
 
     /// Without one, a file's ending says it.
     pub fn format(&self) -> Format {
-        let ending = self.output.as_deref().and_then(Path::extension);
+        let ending = self.output.file.as_deref().and_then(Path::extension);
         let ending = ending.map(|ending| ending.to_string_lossy().to_lowercase());
-        match (self.json, self.format, ending.as_deref()) {
+        match (self.output.json, self.output.format, ending.as_deref()) {
             (true, ..) | (_, None, Some("json")) => Format::Json,
             (_, Some(format), _) => format,
             (_, None, Some("md" | "markdown")) => Format::Markdown,
@@ -309,7 +400,7 @@ impl Options {
     }
 
     pub fn detail(&self) -> Detail {
-        match (self.quiet, self.verbose) {
+        match (self.detail.quiet, self.detail.verbose) {
             (true, _) => Detail::Quiet,
             (_, true) => Detail::Verbose,
             _ => Detail::Normal,
@@ -317,7 +408,11 @@ impl Options {
     }
 
     pub fn policy(&self) -> Policy {
-        Policy { skip: self.skip.clone(), ignore: self.ignore.clone(), strict: self.strict }
+        Policy {
+            skip: self.machine.skip.clone(),
+            ignore: self.verdict.ignore.clone(),
+            strict: self.verdict.strict,
+        }
     }
 }
 

@@ -131,15 +131,15 @@ pub fn run(options: &Options) -> Result<ExitCode, BadInput> {
     // An init container checks without running anything.
     if report.verdict == Verdict::Fail
         && report.machine.host.container == Some(Container::Kubernetes)
-        && options.from.is_none()
+        && options.machine.from.is_none()
     {
         write_termination_log(&report);
     }
-    let is_brief = report.is_later_rank() && !options.verbose;
+    let is_brief = report.is_later_rank() && !options.detail.verbose;
     let text = if is_brief { rank::page(&report) } else { report::page(&report, options.detail()) };
     let json = &|indented| output::report_json(&report, indented);
     let markdown = &|| output::report_markdown(&report, options);
-    Document { text, json, markdown: Some(markdown) }.emit(options)?;
+    Document { text, json, markdown: Some(markdown), report: Some(&report) }.emit(options)?;
     Ok(exit_code(report.verdict))
 }
 

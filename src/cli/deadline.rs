@@ -18,8 +18,8 @@ impl Input {
         let wheels = typed.iter().filter_map(|spec| spec.file.as_ref());
         let files =
             text::join(options.named_files().chain(wheels).map(|file| file.display()), " or ");
-        let is_piped =
-            options.reads_files_from_stdin() || options.from.as_deref() == Some(Path::new("-"));
+        let is_piped = options.reads_files_from_stdin()
+            || options.machine.from.as_deref() == Some(Path::new("-"));
         if files.is_empty() || is_piped {
             return Self(None);
         }

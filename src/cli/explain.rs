@@ -51,7 +51,7 @@ fn list_codes(options: &Options) -> Result<(), BadInput> {
 }
 
 fn explain_file(options: &Options, log: &Path) -> Result<(), BadInput> {
-    if log == Path::new("-") && options.from.as_deref() == Some(log) {
+    if log == Path::new("-") && options.machine.from.as_deref() == Some(log) {
         return Err(BadInput("the log and --from cannot both be standard input".into()));
     }
     if log == Path::new("-") && options.reads_files_from_stdin() {
@@ -78,7 +78,7 @@ fn explain_file(options: &Options, log: &Path) -> Result<(), BadInput> {
 fn explain_scan(options: &Options, mut checker: Checker, scan: &Scan) -> Result<(), BadInput> {
     let matrix = checker.facts.matrix.clone();
     let mut text = options.beside_options(Pasted::read(&scan.ends(), &matrix));
-    if options.redact {
+    if options.machine.redact {
         redact::hide_processes(&mut text.cards);
     }
     let (mut machine, mut is_other_machine) = (checker.source(), false);

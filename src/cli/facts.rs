@@ -20,54 +20,61 @@ use crate::util::input::BadInput;
 impl Options {
     /// `--for`, `-r` and `--extra`, after the packages that the command itself names.
     pub fn request(&self, typed: &[Spec]) -> Result<Request, BadInput> {
-        if self.reads_files_from_stdin() && self.from.as_deref() == Some(Path::new("-")) {
+        if self.reads_files_from_stdin() && self.machine.from.as_deref() == Some(Path::new("-")) {
             return Err(BadInput("-r and --from cannot both be standard input".into()));
         }
-        Request::read(&[typed, &self.for_packages].concat(), &self.requirements, &self.extra)
+        Request::read(
+            &[typed, &self.packages.for_packages].concat(),
+            &self.packages.requirements,
+            &self.packages.extra,
+        )
     }
 
     /// `--gpus`, else what the command of `run` says.
     pub fn gpu_request(&self) -> GpuRequest {
         let starts_ranks = self.command_gpus.starts_ranks;
-        self.gpus
+        self.needs
+            .gpus
             .map_or(self.command_gpus, |count| GpuRequest { starts_ranks, ..GpuRequest::of(count) })
     }
 
     /// The packages that the user names take the place of a text's.
     pub fn beside_options(&self, text: Pasted) -> Pasted {
-        let names_own =
-            self.python.is_some() || !self.for_packages.is_empty() || !self.requirements.is_empty();
+        let names_own = self.machine.python.is_some()
+            || !self.packages.for_packages.is_empty()
+            || !self.packages.requirements.is_empty();
         if names_own { text.without_packages() } else { text }
     }
 
     pub fn reads_files_from_stdin(&self) -> bool {
-        self.requirements.iter().any(|path| path == Path::new("-"))
+        self.packages.requirements.iter().any(|path| path == Path::new("-"))
     }
 
     /// Refuses bad options before any time goes into probing.
     pub fn facts(&self) -> Result<Facts, BadInput> {
-        let matrix = Arc::new(Matrix::load(self.compat.as_deref())?);
-        let assumed = Assumed::gather(&self.assume, &matrix)?;
+        let matrix = Arc::new(Matrix::load(self.machine.compat.as_deref())?);
+        let assumed = Assumed::gather(&self.machine.assume, &matrix)?;
         let mut pasted = None;
-        let source = match &self.from {
+        let source = match &self.machine.from {
             Some(path) => {
-                let packages = (self.python.is_some() || !self.program.is_empty())
+                let packages = (self.machine.python.is_some() || !self.probes.program.is_empty())
                     .then(|| plan(self, &assumed))
                     .transpose()?;
                 let (machine, text) = saved::load(path, &matrix)?;
                 pasted = text.map(|text| self.beside_options(text));
                 Source::File { machine: Box::new(machine), packages }
             }
-            None if self.no_probe => Source::Nothing,
+            None if self.machine.no_probe => Source::Nothing,
             None => Source::Probe(plan(self, &assumed)?),
         };
-        let model = self.model.as_deref().filter(|_| !self.skip.contains(&CheckId::Model));
+        let model =
+            self.probes.model.as_deref().filter(|_| !self.machine.skip.contains(&CheckId::Model));
         Ok(Facts {
             matrix,
             assumed,
             source,
             pasted,
-            redacts: self.redact,
+            redacts: self.machine.redact,
             model: model.map(model::read).transpose()?,
         })
     }
@@ -75,7 +82,7 @@ impl Options {
 
 /// Only one model is checked, and the other must not be dropped in silence.
 pub fn refuse_two_models(given: &ArgMatches) -> Result<(), BadInput> {
-    let mut models = given.get_many::<PathBuf>("model").into_iter().flatten();
+    let mut models = given.try_get_many::<PathBuf>("model").ok().flatten().into_iter().flatten();
     let Some(first) = models.next() else { return Ok(()) };
     match models.find(|other| files::real(other) != files::real(first)) {
         Some(other) => Err(BadInput(format!(
@@ -88,39 +95,47 @@ pub fn refuse_two_models(given: &ArgMatches) -> Result<(), BadInput> {
 }
 
 fn plan(options: &Options, assumed: &Assumed) -> Result<Plan, BadInput> {
-    let wanted = |check| !options.skip.contains(&check);
-    let live = options.from.is_none() && !assumed.replaces_driver_probe();
+    let wanted = |check| !options.machine.skip.contains(&check);
+    let live = options.machine.from.is_none() && !assumed.replaces_driver_probe();
     // A saved machine keeps its own packages, unless --python names others.
-    let interpreter =
-        if options.from.is_some() { options.python.as_deref() } else { options.interpreter() };
+    let interpreter = if options.machine.from.is_some() {
+        options.machine.python.as_deref()
+    } else {
+        options.interpreter()
+    };
     Ok(Plan {
-        timeout: options.timeout,
-        driver: options.from.is_none()
+        timeout: options.machine.timeout,
+        driver: options.machine.from.is_none()
             && !assumed.names_gpus()
             && [CheckId::Driver, CheckId::Gpu, CheckId::Vram, CheckId::Jit].into_iter().any(wanted),
         assumed_capabilities: assumed.capabilities(),
         jit: live && wanted(CheckId::Jit),
         gpus: options.gpu_request(),
-        links: options.deep && live && wanted(CheckId::Links),
+        links: options.probes.deep && live && wanted(CheckId::Links),
         ptxas: wanted(CheckId::Ptxas),
         cudnn: wanted(CheckId::Cudnn),
-        nvcc: wanted(CheckId::Build) && options.from.is_none() && !assumed.replaces_nvcc(),
-        build: options.build,
+        nvcc: wanted(CheckId::Build) && options.machine.from.is_none() && !assumed.replaces_nvcc(),
+        build: options.probes.build,
         interpreter: interpreter.map(Interpreter::named).transpose()?,
         packages: wanted(CheckId::Packages),
-        named_packages: options.for_packages.iter().map(|spec| spec.name.clone()).collect(),
-        imports_packages: options.deep && live && wanted(CheckId::Packages),
+        named_packages: options
+            .packages
+            .for_packages
+            .iter()
+            .map(|spec| spec.name.clone())
+            .collect(),
+        imports_packages: options.probes.deep && live && wanted(CheckId::Packages),
         programs: if wanted(CheckId::Program) { programs(options)? } else { Vec::new() },
         deep: FrameworkId::ALL
             .into_iter()
-            .filter(|id| options.deep && live && wanted((*id).into()))
+            .filter(|id| options.probes.deep && live && wanted((*id).into()))
             .collect(),
     })
 }
 
 fn programs(options: &Options) -> Result<Vec<Program>, BadInput> {
     let mut programs = Vec::new();
-    for given in &options.program {
+    for given in &options.probes.program {
         let path =
             Some(given.clone()).filter(|path| path.is_file()).or_else(|| which::which(given).ok());
         let path =

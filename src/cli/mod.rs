@@ -1,28 +1,29 @@
-//! The command line: its options, its output, and one module for each command.
+//! The command line: its options, its output, and the commands.
 
 mod arguments;
 mod check;
 mod deadline;
-mod environment;
 mod explain;
 mod facts;
-mod groups;
-mod matrix;
 mod output;
+mod parse;
+mod print;
 mod recommend;
 mod run;
-mod snapshot;
 mod summarize;
+mod variables;
 mod warnings;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use crate::facts::redact;
 use crate::probe::{self, worker};
 use crate::report::Verdict;
+use crate::snapshot::Snapshot;
 use crate::util::input::BadInput;
 use crate::util::text;
-use arguments::{Arguments, Command};
+use arguments::{Command, DetailOptions, MachineOptions, NeedOptions, Options};
 use run::gate;
 
 const NOT_READY: u8 = 1;
@@ -43,35 +44,90 @@ pub fn main() -> ExitCode {
     } else if let Some(gate) = gate::Gate::of(&words) {
         return gate.pass();
     }
-    environment::parse(words).and_then(run).unwrap_or_else(|problem| {
+    run(words).unwrap_or_else(|problem| {
         output::to_stderr(&format!("error: {}\n", text::printable(&problem.0)));
         ExitCode::from(BAD_INPUT)
     })
 }
 
-fn run(Arguments { command, options }: Arguments) -> Result<ExitCode, BadInput> {
-    output::choose_colour(options.color);
-    output::note_named_files(&options);
-    match command.unwrap_or(Command::Check) {
-        Command::Check => return check::run(&options),
-        Command::Run { command } => return run::check(options, &command),
-        Command::Recommend { packages } => return recommend::run(&options, &packages),
-        Command::Summarize { files } => return summarize::run(&options, files),
-        Command::Snapshot => snapshot::run(&options)?,
-        Command::Explain { what } => explain::run(&options, &what)?,
-        Command::Matrix { table } => matrix::run(&options, table.as_deref())?,
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(
-                shell,
-                &mut groups::command(),
-                env!("CARGO_PKG_NAME"),
-                &mut script,
-            );
-            output::to_stdout(&String::from_utf8_lossy(&script))?;
+fn run(words: Vec<OsString>) -> Result<ExitCode, BadInput> {
+    let (arguments, line) = parse::parse(words)?;
+    let prepare = |options| {
+        let default_python = arguments.default_python.clone();
+        prepare(Options { default_python, ..options }, &line)
+    };
+    let none = Options::default();
+    match arguments.command.unwrap_or(Command::Check(arguments.check)) {
+        Command::Check(options) => check::run(&prepare(options)),
+        Command::Run { command, options, warn_only } => {
+            run::check(prepare(options), &command, warn_only)
         }
+        Command::Recommend { named, packages, machine, output } => {
+            recommend::run(&prepare(Options { packages, machine, output, ..none }), &named)
+        }
+        Command::Explain {
+            what,
+            needs,
+            probes,
+            cache,
+            packages,
+            machine,
+            verdict,
+            output,
+            verbose,
+        } => {
+            let detail = DetailOptions { verbose, quiet: false };
+            let options = Options {
+                needs,
+                probes,
+                cache,
+                packages,
+                machine,
+                verdict,
+                output,
+                detail,
+                ..none
+            };
+            explain::run(&prepare(options), &what).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Snapshot { gpus, probes, machine, output } => {
+            let needs = NeedOptions { gpus, ..NeedOptions::default() };
+            print::snapshot(&prepare(Options { needs, probes, machine, output, ..none }))
+        }
+        Command::Summarize {
+            files,
+            needs,
+            compat,
+            verdict,
+            expect,
+            list,
+            output,
+            redact,
+            detail,
+        } => {
+            let machine = MachineOptions { compat, redact, ..MachineOptions::default() };
+            let options = prepare(Options { needs, machine, verdict, output, detail, ..none });
+            summarize::run(&options, files, expect.as_ref(), list)
+        }
+        Command::Matrix { table, compat, output } => {
+            let machine = MachineOptions { compat, ..MachineOptions::default() };
+            print::matrix(&prepare(Options { machine, output, ..none }), table.as_deref())
+        }
+        Command::Completions { shell } => print::completions(shell),
     }
-    Ok(ExitCode::SUCCESS)
+}
+
+/// What every command does first.
+fn prepare(options: Options, line: &parse::CommandLine) -> Options {
+    if options.machine.redact {
+        redact::hide_names(&Snapshot::unknown());
+    }
+    for warning in warnings::all(line, &options) {
+        output::warn(&warning);
+    }
+    output::choose_colour(options.output.color);
+    output::note_named_files(&options);
+    Options { job_words: line.job_words.clone(), ..options }
 }
 
 fn exit_code(verdict: Verdict) -> ExitCode {

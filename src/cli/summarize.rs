@@ -14,7 +14,12 @@ use crate::util::text;
 
 const HINT: &str = "To make a report, run `cuda-preflight --json` on each host";
 
-pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadInput> {
+pub fn run(
+    options: &Options,
+    mut files: Vec<PathBuf>,
+    expect: Option<&Expected>,
+    list: Option<HostList>,
+) -> Result<ExitCode, BadInput> {
     if files.is_empty() {
         if io::stdin().is_terminal() {
             return Err(BadInput(format!(
@@ -23,7 +28,8 @@ pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadIn
         }
         files.push("-".into());
     }
-    let mut builder = SummaryBuilder::new(options.policy(), needs(options)?, options.redact);
+    let mut builder =
+        SummaryBuilder::new(options.policy(), needs(options)?, options.machine.redact);
     for file in &files {
         let (mut stream, seen) = (Stream::default(), builder.reports_seen());
         builder.start_file(file);
@@ -33,15 +39,15 @@ pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadIn
             builder.add_file_without_report(file.display().to_string());
         }
     }
-    let summary = builder.into_summary(options.expect.as_ref(), Expected::of_slurm_job());
-    if summary.reporting == 0 && summary.not_ready.is_empty() && options.expect.is_none() {
+    let summary = builder.into_summary(expect, Expected::of_slurm_job());
+    if summary.reporting == 0 && summary.not_ready.is_empty() && expect.is_none() {
         return Err(BadInput(format!(
             "no report could be read: the input has {} and {}. {HINT}",
             text::count(summary.unreadable.reports, "damaged report"),
             text::count(summary.unreadable.lines, "other line"),
         )));
     }
-    if let Some(list) = options.list {
+    if let Some(list) = list {
         let hosts = match list {
             HostList::NotReady => &summary.not_ready,
             HostList::MachineFaults => &summary.machine_faults,
@@ -56,10 +62,10 @@ pub fn run(options: &Options, mut files: Vec<PathBuf>) -> Result<ExitCode, BadIn
 
 fn needs(options: &Options) -> Result<Option<Needs>, BadInput> {
     let (min_vram, gpus, requirements) =
-        (options.min_vram, options.gpu_request(), options.require.clone());
+        (options.needs.min_vram, options.gpu_request(), options.needs.require.clone());
     if min_vram.is_none() && gpus.count.is_none() && requirements.is_empty() {
         return Ok(None);
     }
     let job = Job { min_vram, gpus, requirements, ..Job::default() };
-    Ok(Some(Needs { job, matrix: Matrix::load(options.compat.as_deref())? }))
+    Ok(Some(Needs { job, matrix: Matrix::load(options.machine.compat.as_deref())? }))
 }

@@ -1,111 +1,78 @@
-//! What was asked for and will have no effect. It is accepted, because released programs may pass it.
-
-use clap::parser::ValueSource;
-use clap::{ArgMatches, Command};
+//! Options that cancel each other. They are no error, because a variable may set either one.
 
 use super::arguments::Options;
-use super::environment;
-use super::groups::{self, VARIABLE_PREFIX};
+use super::parse::CommandLine;
+use super::variables;
 use crate::report::CheckId;
-use crate::util::text;
 
-/// One line each. A variable that is spelled right is meant for every command, so it gets none.
-pub fn all(program: &Command, given: &ArgMatches, options: &Options) -> Vec<String> {
-    let command = given.subcommand_name().unwrap_or("check");
-    let typed = groups::options(program).filter(|(option, _)| groups::is_typed(option, given));
-    let (used, unused): (Vec<&str>, Vec<&str>) =
-        typed.map(|(_, long)| long).partition(|long| groups::uses(command, long));
+/// One line each.
+pub fn all(line: &CommandLine, options: &Options) -> Vec<String> {
+    let is_typed = |long: &str| line.typed.iter().any(|own| own == long);
     let mut warnings = Vec::new();
-    if !unused.is_empty() {
-        let unused = text::list(unused.iter().map(|long| format!("--{long}")));
-        warnings.push(format!("the {command} command does not use {unused}"));
+    if line.command == "run" {
+        warnings.extend(variables::flag("disable").err());
     }
-    if command == "run" {
-        warnings.extend(environment::flag("disable").err());
-    }
-    if used.contains(&"format") && options.print_json && options.output.is_none() {
+    if is_typed("format") && options.output.print_json && options.output.file.is_none() {
         warnings.push("format does nothing without output".to_owned());
     }
-    let is_extra_typed = used.contains(&"extra");
-    for long in used {
-        let other = overruled_by(long, options);
+    for long in &line.typed {
+        let other = cancelled_by(long, options, is_typed("list"));
         warnings.extend(other.map(|other| format!("--{long} does nothing together with {other}")));
     }
-    if is_extra_typed && options.requirements.is_empty() {
+    if is_typed("extra") && options.packages.requirements.is_empty() {
         warnings.push("--extra does nothing without -r".to_owned());
     }
-    let describes_cache = options.context.is_some() || options.kv_cache_dtype.is_some();
-    if describes_cache && command == "check" && options.model.is_none() && options.from.is_none() {
+    let describes_cache = options.cache.context.is_some() || options.cache.kv_cache_dtype.is_some();
+    if describes_cache
+        && line.command == "check"
+        && options.probes.model.is_none()
+        && options.machine.from.is_none()
+    {
         warnings.push("--context and --kv-cache-dtype do nothing without --model".to_owned());
     }
-    let uses = |long| groups::uses(command, long);
     let needs = [
-        ("min-vram", options.min_vram.is_some(), CheckId::Vram),
-        ("gpus", options.gpus.is_some(), CheckId::Gpu),
+        ("min-vram", options.needs.min_vram.is_some(), CheckId::Vram),
+        ("gpus", options.needs.gpus.is_some(), CheckId::Gpu),
     ];
     for (long, is_given, check) in needs {
-        if is_given && uses(long) && uses("skip") && options.skip.contains(&check) {
+        if is_given && options.machine.skip.contains(&check) {
             warnings.push(format!("--{long} does nothing together with --skip {check}"));
         }
     }
-    if uses("from") {
-        warnings.extend(swapped_facts(given, options));
-    }
-    warnings.extend(unknown_variables(program));
+    warnings.extend(swapped_facts(options, is_typed));
+    warnings.extend(variables::unknown());
     warnings
 }
 
-fn overruled_by(long: &str, options: &Options) -> Option<&'static str> {
-    let describes_gpu = || options.assume.iter().any(|fact| fact.key().replaces_driver_probe());
+fn cancelled_by(long: &str, options: &Options, lists_hosts: bool) -> Option<&'static str> {
+    let describes_gpu =
+        || options.machine.assume.iter().any(|fact| fact.key().replaces_driver_probe());
     match long {
-        "deep" | "wait" if options.from.is_some() => Some("--from"),
-        "deep" | "wait" | "python" if options.no_probe && options.from.is_none() => {
+        "deep" | "wait" if options.machine.from.is_some() => Some("--from"),
+        "deep" | "wait" | "python"
+            if options.machine.no_probe && options.machine.from.is_none() =>
+        {
             Some("--no-probe")
         }
         "deep" | "wait" if describes_gpu() => Some("an assumed GPU or driver"),
-        "json" | "format" | "output" if options.list.is_some() => Some("--list"),
+        "json" | "format" | "output" if lists_hosts => Some("--list"),
         _ => None,
     }
 }
 
 /// A variable that was left over would change what is checked, with nothing to show for it.
-fn swapped_facts(given: &ArgMatches, options: &Options) -> Option<String> {
-    let file = options.from.as_ref()?.display();
-    let is_typed = |id| given.value_source(id) == Some(ValueSource::CommandLine);
+fn swapped_facts(options: &Options, is_typed: impl Fn(&str) -> bool) -> Option<String> {
+    let file = options.machine.from.as_ref()?.display();
     if !is_typed("from") {
         return Some(format!(
             "{} is set, so {file} is checked, and not this machine",
-            groups::variable("from")
+            variables::name("from")
         ));
     }
-    (options.python.is_some() && !is_typed("python")).then(|| {
+    (options.machine.python.is_some() && !is_typed("python")).then(|| {
         format!(
             "{} is set, so its packages are checked, and not those in {file}",
-            groups::variable("python")
+            variables::name("python")
         )
     })
-}
-
-fn unknown_variables(program: &Command) -> Vec<String> {
-    let known: Vec<String> =
-        groups::options(program).map(|(_, long)| groups::variable(long)).collect();
-    let endings = || known.iter().filter_map(|name| name.strip_prefix(VARIABLE_PREFIX));
-    let mut warnings = Vec::new();
-    for (name, value) in std::env::vars_os() {
-        let name = name.to_string_lossy();
-        let upper = name.to_uppercase();
-        let Some(ending) = upper.strip_prefix(VARIABLE_PREFIX) else { continue };
-        let is_known = known.iter().any(|one| *one == name || (cfg!(windows) && *one == upper));
-        // A Dockerfile keeps the release that it installs in VERSION.
-        if is_known || ["VERSION", "DISABLE"].contains(&ending) || value.is_empty() {
-            continue;
-        }
-        let meant = text::closest(ending, endings());
-        let hint = meant.map(|meant| format!("; did you mean {VARIABLE_PREFIX}{meant}?"));
-        warnings.push(format!(
-            "{name} is not a known variable, and does nothing{}",
-            hint.unwrap_or_default()
-        ));
-    }
-    warnings
 }

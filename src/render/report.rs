@@ -46,6 +46,17 @@ pub fn page(report: &Report, detail: Detail) -> Page {
     page
 }
 
+/// For Python's `NotReadyError`. The verdict comes first, as it follows the exception's name.
+pub fn refusal(report: &Report) -> Page {
+    let mut page = Page::default();
+    write_verdict(&mut page, report);
+    for alarm in report.findings.iter().filter(|one| one.severity > Severity::Note) {
+        page.gap();
+        finding::write(&mut page, alarm);
+    }
+    page
+}
+
 pub fn write_text_facts(page: &mut Page, text: &TextFacts) {
     if !text.facts.is_empty() {
         page.paragraph(BOLD, "Read from the text: ", &text.facts.join(", "), 2);

@@ -192,7 +192,7 @@ fn two_values_for_one_fact_are_refused_unless_they_agree() {
         machine.run(&assuming(facts)).refused(&format!("{key} is given twice"));
     }
     machine
-        .run(&["--assume", "os=wsl", "check", "--assume", "os=linux"])
+        .run(&["check", "--assume", "os=wsl", "--assume", "os=linux"])
         .refused("os is given twice");
     let run = machine.check(&assuming("driver=580 driver=r580 vram=8g vram=8192m gpu=T4 gpu=L4"));
     assert_eq!(run.fact("/gpus/value/1/name"), "L4");

@@ -44,7 +44,7 @@ fn options_come_from_the_environment_unless_given() {
         .set("CUDA_PREFLIGHT_REQUIRE", "driver>=600;\ncc>=8,<8.5\n");
     machine.check(&[]).expect(&["fail requirement-unmet"; 2]);
     machine
-        .check(&["--require", "driver>=600", "check", "--require", "cc>=9"])
+        .check(&["check", "--require", "driver>=600", "--require", "cc>=9"])
         .expect(&["fail requirement-unmet"; 2]);
     machine
         .set("CUDA_PREFLIGHT_MIN_VRAM", "lots")

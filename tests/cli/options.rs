@@ -1,4 +1,4 @@
-//! Each command has its own options, and still accepts the others.
+//! Each command has its own options.
 
 use crate::support::*;
 
@@ -10,16 +10,36 @@ fn help_lists_only_the_commands_own_options() {
 }
 
 #[test]
-fn an_unused_option_gets_one_warning_and_changes_nothing() {
-    let plain = Machine::bare().run(&["matrix", "cuda"]);
-    for arguments in [
-        ["matrix", "cuda", "--min-vram", "8g", "--deep"],
-        ["--min-vram", "8g", "--deep", "matrix", "cuda"],
+fn an_option_of_another_command_is_refused() {
+    let machine = Machine::bare();
+    for (line, cause) in [
+        ("check --warn-only", "the check command does not use --warn-only. It is an option of run"),
+        ("--warn-only", "the check command does not use --warn-only"),
+        ("matrix cuda --min-vram 8g --deep", "the matrix command does not use --min-vram"),
+        ("--min-vram 8g --deep matrix cuda", "the matrix command does not use --min-vram"),
+        ("recommend torch --assume gpu=1080 --require cc>=9", "does not use --require"),
+        ("--quiet matrix", "does not use --quiet"),
+        ("run --expect 2 -- /bin/echo", "does not use --expect"),
+        ("explain --warn-only run -- /bin/echo", "does not use --warn-only"),
     ] {
-        let run = Machine::bare().run(&arguments);
-        assert_eq!((run.code, &run.stdout), (0, &plain.stdout));
-        assert_eq!(run.stderr, "warning: the matrix command does not use --min-vram and --deep\n");
+        machine.run(&Vec::from_iter(line.split(' '))).refused(cause);
     }
+}
+
+#[test]
+fn only_output_options_stand_before_the_command() {
+    let machine = Machine::healthy();
+    let run = |line: &str| machine.run(&Vec::from_iter(line.split(' ')));
+    assert_eq!(run("--json matrix cuda").json(), run("matrix cuda --json").json());
+    assert_eq!(run("-q --redact --color never run /bin/echo started").stdout, "started\n");
+    assert_eq!((run("--output run check").code, machine.path("run").is_file()), (0, true));
+    run("--gpus 2 check").refused("put --gpus after the command");
+    run("--gpus 2 run /bin/echo").refused("put --gpus after the command");
+    let anyway = run("--warn-only run /bin/echo started");
+    assert!(
+        anyway.stdout == "started\n" && anyway.stderr.contains("put --warn-only"),
+        "{anyway:?}"
+    );
 }
 
 #[test]
@@ -32,8 +52,6 @@ fn a_variable_is_meant_for_every_command_and_gets_no_warning() {
 fn what_has_no_effect_gets_one_warning_line() {
     let machine = Machine::bare();
     for (line, warning) in [
-        ("recommend torch --assume gpu=1080 --require cc>=9", "does not use --require"),
-        ("matrix --deep --gpus 2", "does not use --gpus and --deep"),
         (
             "--no-probe --min-vram 9g --skip vram",
             "--min-vram does nothing together with --skip vram",

@@ -179,9 +179,9 @@ fn each_rank_keeps_its_report_and_one_that_failed_fails_the_summary() {
             let file = machine.place(&format!("{folder}/r.json"));
             for rank in ["0", "1", "2"] {
                 let variables = variables.replace('#', rank);
-                let mut command = machine.command(&["--min-vram", "70GiB", "--output"]);
+                let mut command = machine.command(&[words[0], "--min-vram", "70GiB", "--output"]);
                 command.envs(variables.split(' ').filter_map(|pair| pair.split_once('=')));
-                Run::of(command.arg(&file).args(words));
+                Run::of(command.arg(&file).args(&words[1..]));
             }
             assert_eq!(names_in(&machine, folder), ["r.json", "r.rank1.json", "r.rank2.json"]);
             let summary = in_shell(&machine, &format!(r#""$0" summarize --json {folder}/*.json"#));

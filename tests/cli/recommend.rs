@@ -4,7 +4,7 @@ use crate::support::*;
 
 fn recommend(facts: &str, package: &str) -> (i32, Value) {
     let run = Machine::bare().run(
-        &[&assuming(&format!("arch=x86_64 {facts}"))[..], &["recommend", package, "--json"]]
+        &[&["recommend", package, "--json"], &assuming(&format!("arch=x86_64 {facts}"))[..]]
             .concat(),
     );
     (run.code, run.json()["recommendations"][0].take())

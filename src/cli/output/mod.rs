@@ -8,9 +8,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::arguments::{Format, Options};
 use crate::probe;
+use crate::render::report::{self, Detail};
 use crate::render::{Page, markdown};
 use crate::report::Report;
 use crate::summary::chunks;
@@ -37,6 +39,8 @@ pub struct Document<'a> {
     pub json: &'a dyn Fn(bool) -> Result<String, BadInput>,
     /// None puts the text in a code block.
     pub markdown: Option<&'a dyn Fn() -> Result<String, BadInput>>,
+    /// Of a check. The Python module gets its texts whatever `--quiet` or the rank says.
+    pub report: Option<&'a Report>,
 }
 
 impl Document<'_> {
@@ -47,6 +51,18 @@ impl Document<'_> {
             (Format::Markdown, Some(markdown)) => markdown(),
             (Format::Markdown, None) => Ok(markdown::code_block("text", &self.text.to_plain())),
         }
+    }
+
+    /// A line of its own after the JSON, so that the module's `.data` is what `--json` prints.
+    fn texts_for_python(&self) -> String {
+        let texts = match self.report {
+            Some(own) => json!({
+                "text": report::page(own, Detail::Normal).to_plain(),
+                "refusal": report::refusal(own).to_plain(),
+            }),
+            None => json!({"text": self.text.to_plain()}),
+        };
+        format!("{texts}\n")
     }
 
     fn for_file(&self, format: Format) -> Result<String, BadInput> {
@@ -72,12 +88,15 @@ impl Document<'_> {
     }
 
     pub fn emit_as(&self, format: Format, options: &Options) -> Result<(), BadInput> {
-        let is_elsewhere = file(options).is_some() || options.print_json;
+        let is_elsewhere = file(options).is_some() || options.output.print_json;
         let printed = if is_elsewhere { printed_format(options) } else { format };
-        let text = self.in_form(printed, io::stdout().is_terminal())?;
+        let mut text = self.in_form(printed, io::stdout().is_terminal())?;
+        if options.output.print_json {
+            text += &self.texts_for_python();
+        }
         let Some(path) = file(options) else { return to_stdout(&text) };
         let (contents, limit) = (self.for_file(format)?, options.time_limit());
-        let model = options.model.clone();
+        let model = options.probes.model.clone();
         let target = in_time(path, limit, move |path| {
             // An engine reads more of a model's files than we do.
             let folder =
@@ -106,18 +125,18 @@ fn in_time<T: Send + 'static>(
 /// What the options name is an input even if its check is skipped, so that nothing reads it.
 pub fn note_named_files(options: &Options) {
     options.named_files().for_each(|path| used_files::note(path));
-    if options.redact {
-        options.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
+    if options.machine.redact {
+        options.probes.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
     }
 }
 
 fn file(options: &Options) -> Option<&Path> {
-    options.output.as_deref().filter(|path| *path != Path::new("-"))
+    options.output.file.as_deref().filter(|path| *path != Path::new("-"))
 }
 
 pub fn printed_format(options: &Options) -> Format {
     match file(options) {
-        _ if options.print_json => Format::Json,
+        _ if options.output.print_json => Format::Json,
         Some(_) => Format::Text,
         None => options.format(),
     }
@@ -132,8 +151,13 @@ pub fn emit(options: &Options, text: Page, document: &impl Serialize) -> Result<
         document: T,
     }
     let versioned = Versioned { schema: crate::snapshot::SCHEMA, document };
-    Document { text, json: &|indented| json_line(&versioned, indented), markdown: None }
-        .emit(options)
+    Document {
+        text,
+        json: &|indented| json_line(&versioned, indented),
+        markdown: None,
+        report: None,
+    }
+    .emit(options)
 }
 
 /// In a job step, it is made fit to pass through `srun`.

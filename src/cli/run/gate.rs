@@ -10,7 +10,7 @@ use clap::{Arg, ArgMatches, CommandFactory};
 
 use super::{REFUSED, START, not_started};
 use crate::cli::arguments::{Arguments, seconds};
-use crate::cli::{BAD_INPUT, environment, output};
+use crate::cli::{BAD_INPUT, output, parse, variables};
 use crate::probe;
 use crate::util::text;
 
@@ -24,7 +24,7 @@ pub struct Gate<'a> {
     words: &'a [OsString],
     program: OsString,
     arguments: Vec<OsString>,
-    /// None if even their names are wrong.
+    /// None if an option is unknown.
     options: Option<ArgMatches>,
 }
 
@@ -34,30 +34,22 @@ impl<'a> Gate<'a> {
         if !words.iter().any(|word| word == "run") {
             return None;
         }
-        let any_value = |option: Arg| match option.get_action().takes_values() {
-            true => option.value_parser(clap::value_parser!(OsString)),
-            false => option,
-        };
-        let (command, options) =
-            match Arguments::command().mut_args(any_value).try_get_matches_from(words) {
-                Ok(given) => {
-                    let command = given.subcommand_matches("run")?.get_many("command")?;
-                    (command.cloned().collect(), Some(given))
-                }
+        let (command, options) = match parse::find_command(words) {
+            Some((place, _)) if words[place] != "run" => return None,
+            Some((place, _)) => match leniently(words, place) {
+                Ok(given) => (given.get_many("command")?.cloned().collect(), Some(given)),
                 Err(help) if !help.use_stderr() => return None,
-                // An unknown option may take a value, so only `--` shows where the command starts.
-                Err(_) => {
-                    let (own, rest) = words.split_at(words.iter().position(|word| word == "--")?);
-                    own.iter().find(|word| *word == "run")?;
-                    (rest[1..].to_vec(), None)
-                }
-            };
+                Err(_) => (after_dashes(words)?, None),
+            },
+            None if asks_for_help(words) => return None,
+            None => (after_dashes(words)?, None),
+        };
         let (program, arguments) = command.split_first()?;
         Some(Self { words, program: program.clone(), arguments: arguments.to_vec(), options })
     }
 
     pub fn pass(&self) -> ExitCode {
-        if environment::flag("disable") == Ok(true) {
+        if variables::flag("disable") == Ok(true) {
             say("CUDA_PREFLIGHT_DISABLE is set, so nothing was checked");
             return self.start();
         }
@@ -89,15 +81,15 @@ impl<'a> Gate<'a> {
     fn is_on(&self, long: &str) -> bool {
         let is_it = |word: &str| {
             let (name, value) = word.split_once('=').unwrap_or((word, "1"));
-            name.strip_prefix("--") == Some(long) && environment::is_on(value) == Ok(true)
+            name.strip_prefix("--") == Some(long) && variables::is_on(value) == Ok(true)
         };
-        self.own_words().any(is_it) || environment::flag(long) == Ok(true)
+        self.own_words().any(is_it) || variables::flag(long) == Ok(true)
     }
 
     fn time(&self, long: &str) -> Option<Duration> {
         let typed = self.options.as_ref().and_then(|given| given.get_one::<OsString>(long));
         let text =
-            typed.map_or_else(|| environment::text(long), |text| text.to_string_lossy().into());
+            typed.map_or_else(|| variables::text(long), |text| text.to_string_lossy().into());
         seconds(&text).ok()
     }
 
@@ -119,6 +111,23 @@ impl<'a> Gate<'a> {
         say(&format!("cannot run {}: {error}", self.program.display()));
         ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
     }
+}
+
+/// Takes every command's options, with any values, on either side of the `run` at `place`.
+fn leniently(words: &[OsString], place: usize) -> Result<ArgMatches, clap::Error> {
+    let command = Arg::new("command").num_args(1..).required(true).trailing_var_arg(true);
+    let parser = parse::every_option().arg(command).mut_args(parse::with_any_value);
+    parser.try_get_matches_from(words[..place].iter().chain(&words[place + 1..]))
+}
+
+fn asks_for_help(words: &[OsString]) -> bool {
+    Arguments::command().try_get_matches_from(words).is_err_and(|help| !help.use_stderr())
+}
+
+/// An unknown option may take a value, so only `--` shows where the command starts.
+fn after_dashes(words: &[OsString]) -> Option<Vec<OsString>> {
+    let (own, rest) = words.split_at(words.iter().position(|word| word == "--")?);
+    own.iter().any(|word| word == "run").then(|| rest[1..].to_vec())
 }
 
 fn say(news: &str) {

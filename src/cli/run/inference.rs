@@ -17,20 +17,21 @@ use crate::util::input::BadInput;
 /// The report, and whether the command was followed to its job.
 pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certainty), BadInput> {
     let mut reading = read_command(options, words)?;
-    if options.python.is_some() {
+    if options.machine.python.is_some() {
         reading.command.need_of_python = JobNeed::Yes;
     }
     // Otherwise the warnings about what it will replace would stop it.
-    options.strict &= reading.command.installer.is_none();
+    options.verdict.strict &= reading.command.installer.is_none();
     options.default_python = reading.python.or(options.default_python.take());
     options.command_program = reading.program;
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
-    checker.job.names_python = options.python.is_some();
+    checker.job.names_python = options.machine.python.is_some();
     let followed = reading.command.variables.clone();
     checker.job.command = Some(reading.command);
 
-    if let Some(server) = reading.server.filter(|_| !options.skip.contains(&CheckId::Model)) {
+    if let Some(server) = reading.server.filter(|_| !options.machine.skip.contains(&CheckId::Model))
+    {
         reading.process.inside(|| add_server(&mut checker, &server, options));
     }
     checker.process = Some(reading.process);
@@ -40,7 +41,7 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
 fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {
     let table = {
         let _watchdog = deadline::Input::of(options, &[]).start();
-        CommandTable::load(options.compat.as_deref())?
+        CommandTable::load(options.machine.compat.as_deref())?
     };
     let words = words.to_vec();
     let reading = probe::within(options.time_limit(), move || {
@@ -56,7 +57,7 @@ fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInp
 }
 
 fn add_server(checker: &mut Checker, server: &Server, options: &Options) {
-    if options.model.is_none() {
+    if options.probes.model.is_none() {
         // Nobody asked us for it, so one that is not here, or that we cannot read, stops nothing.
         match model_of(server, options) {
             Ok(model) => checker.facts.model = Some(model),
@@ -66,8 +67,8 @@ fn add_server(checker: &mut Checker, server: &Server, options: &Options) {
     let Some(model) = &checker.facts.model else { return };
     let serving = server.serving(model);
     checker.job.serving = Serving {
-        context: options.context.map_or(serving.context, Context::Tokens),
-        cache_type: options.kv_cache_dtype.unwrap_or(serving.cache_type),
+        context: options.cache.context.map_or(serving.context, Context::Tokens),
+        cache_type: options.cache.kv_cache_dtype.unwrap_or(serving.cache_type),
         ..serving
     };
 }

@@ -21,21 +21,25 @@ const START: u8 = 0;
 const REFUSED: u8 = 125;
 
 /// The child's part. Its exit code says whether to start the command.
-pub fn check(mut options: Options, command: &[OsString]) -> Result<ExitCode, BadInput> {
+pub fn check(
+    mut options: Options,
+    command: &[OsString],
+    warn_only: bool,
+) -> Result<ExitCode, BadInput> {
     let (report, followed) = inference::check(&mut options, command)?;
     let text = match (options.detail(), report.verdict) {
         (Detail::Normal | Detail::Quiet, _) if report.is_later_rank() => rank::page(&report),
         (Detail::Normal, Verdict::Pass | Verdict::Warn) => {
-            entrypoint::page(&report, options.from.is_some(), &followed)
+            entrypoint::page(&report, options.machine.from.is_some(), &followed)
         }
         (detail, _) => report::page(&report, detail),
     };
     let json = &|_| output::json_line(&report, false);
     let markdown = &|| output::report_markdown(&report, &options);
-    let document = Document { text, json, markdown: Some(markdown) };
+    let document = Document { text, json, markdown: Some(markdown), report: Some(&report) };
     // Standard output belongs to the command.
     output::to_stderr(&document.printed(&options, false)?);
-    let code = decide(&report, &options, command);
+    let code = decide(&report, &options, command, warn_only);
 
     // A full or hung disk is no reason to stop the job.
     let document = Document { text: report::page(&report, options.detail()), ..document };
@@ -45,7 +49,7 @@ pub fn check(mut options: Options, command: &[OsString]) -> Result<ExitCode, Bad
     Ok(ExitCode::from(code))
 }
 
-fn decide(report: &Report, options: &Options, command: &[OsString]) -> u8 {
+fn decide(report: &Report, options: &Options, command: &[OsString], warn_only: bool) -> u8 {
     let name = text::printable(&command.first().cloned().unwrap_or_default().to_string_lossy());
     let say = |news: String| {
         if output::printed_format(options) != Format::Json && !report.is_later_rank() {
@@ -55,7 +59,7 @@ fn decide(report: &Report, options: &Options, command: &[OsString]) -> u8 {
     if report.verdict != Verdict::Fail {
         return START;
     }
-    if options.warn_only {
+    if warn_only {
         say(format!("starting {name} anyway"));
         return START;
     }

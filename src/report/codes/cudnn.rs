@@ -128,21 +128,24 @@ codes! {
                       GTX 1080 and the V100). This is also true with CUDA 12. pip installs the \
                       newest cuDNN with TensorFlow and JAX, unless you ask for an older one.",
         symptoms: &[
-            Symptom::new("CUDNN_STATUS_EXECUTION_FAILED", "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED"),
             Symptom::new(
-    "CUDNN_STATUS_ARCH_MISMATCH",
-    "Check failed: status == CUDNN_STATUS_SUCCESS (6 vs. 0) CUDNN_STATUS_ARCH_MISMATCH",
-),
+                "CUDNN_STATUS_EXECUTION_FAILED",
+                "cuDNN error: CUDNN_STATUS_EXECUTION_FAILED",
+            ),
             Symptom::new(
-    "CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
-    "cuDNN error: CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
-),
+                "CUDNN_STATUS_ARCH_MISMATCH",
+                "Check failed: status == CUDNN_STATUS_SUCCESS (6 vs. 0) CUDNN_STATUS_ARCH_MISMATCH",
+            ),
             Symptom::new(
-    "is not compatible with devices with SM",
-    "RuntimeError: cuDNN version 91900 is not compatible with devices with SM < 7.5. Please \
-                 install a version of PyTorch with a compatible cuDNN version.",
-)
-.by(FrameworkId::Torch),
+                "CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
+                "cuDNN error: CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH",
+            ),
+            Symptom::new(
+                "is not compatible with devices with SM",
+                "RuntimeError: cuDNN version 91900 is not compatible with devices with SM < 7.5. \
+                 Please install a version of PyTorch with a compatible cuDNN version.",
+            )
+            .by(FrameworkId::Torch),
         ],
         fix: GeneralFix::run(
             "Install the last cuDNN that supports these GPUs.",

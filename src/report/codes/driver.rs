@@ -349,18 +349,23 @@ codes! {
         title: "CUDA does not start",
         explanation: "The driver is installed, but it returns an error when CUDA starts. The \
                       report shows the error, and the likely cause if it finds one.",
-        symptoms: &[Symptom::new("failed call to cuInit", "failed call to cuInit: CUDA_ERROR_UNKNOWN")
-        .with(&[(Placeholder::Found, "CUDA_ERROR_UNKNOWN")]), Symptom::new(
-    "CUDA unknown error",
-    "UserWarning: CUDA initialization: CUDA unknown error - this may be due to an incorrectly \
-                 set up environment, e.g. changing env variable CUDA_VISIBLE_DEVICES after program \
-                 start.",
-)
-.by(FrameworkId::Torch), Symptom::new(
-    "CUDA driver initialization failed",
-    "RuntimeError: CUDA driver initialization failed, you might not have a CUDA gpu.",
-)
-.by(FrameworkId::Torch), OS_CALL_FAILED],
+        symptoms: &[
+            Symptom::new("failed call to cuInit", "failed call to cuInit: CUDA_ERROR_UNKNOWN")
+                .with(&[(Placeholder::Found, "CUDA_ERROR_UNKNOWN")]),
+            Symptom::new(
+                "CUDA unknown error",
+                "UserWarning: CUDA initialization: CUDA unknown error - this may be due to an \
+                 incorrectly set up environment, e.g. changing env variable CUDA_VISIBLE_DEVICES \
+                 after program start.",
+            )
+            .by(FrameworkId::Torch),
+            Symptom::new(
+                "CUDA driver initialization failed",
+                "RuntimeError: CUDA driver initialization failed, you might not have a CUDA gpu.",
+            )
+            .by(FrameworkId::Torch),
+            OS_CALL_FAILED,
+        ],
         fix: GeneralFix::advice(
             "Reboot. If that does not help, look for NVRM or Xid errors in the system log.",
         ),

@@ -35,9 +35,13 @@ impl Case {
         specs.split_whitespace().fold(described, |case, spec| case.with("--for").with(spec))
     }
 
-    /// Adds each word as an argument.
+    /// Adds each word as an argument. A command goes before the options that are already there.
     pub fn with(mut self, arguments: &str) -> Self {
         self.arguments.extend(arguments.split_whitespace().map(str::to_owned));
+        let is_command = |word: &String| ["run", "recommend", "explain"].contains(&word.as_str());
+        if let Some(place) = self.arguments.iter().position(is_command) {
+            self.arguments[..=place].rotate_right(1);
+        }
         self
     }
 

@@ -5,7 +5,7 @@ use super::*;
 /// Starts `run` once for each of eight ranks, all at once.
 fn launch(machine: &Machine, options: &[&str], variables: impl Fn(usize) -> String) -> Vec<Run> {
     let start = |rank| {
-        let mut command = machine.command(&[options, &["run", "--", "/bin/true"]].concat());
+        let mut command = machine.command(&[&["run"], options, &["--", "/bin/true"]].concat());
         let variables = variables(rank);
         command.envs(variables.split(' ').filter_map(|pair| pair.split_once('=')));
         std::thread::spawn(move || Run::of(command.stdin(Stdio::null())))
@@ -94,8 +94,9 @@ fn the_count_comes_from_the_command_unless_it_is_given() {
     let machine = Machine::with(driver580().gpus(4, h100()));
     machine.script("bin/torchrun", "");
     let run = |options: &[&str], count| {
-        machine
-            .run(&[options, &["run", "--", "torchrun", "--nproc-per-node", count, "a.py"]].concat())
+        machine.run(
+            &[&["run"], options, &["--", "torchrun", "--nproc-per-node", count, "a.py"]].concat(),
+        )
     };
     let refused = run(&[], "8");
     assert_eq!(refused.code, 125);

@@ -110,7 +110,7 @@ fn ranks_with_a_new_nccl_may_need_less_shared_memory() {
     for (driver, code) in [(driver580(), 0), (driver535(), 125)] {
         let machine = with_nccl(driver.gpus(2, rtx4090()).fault("shm", Effect::Code(2)));
         machine.script("bin/torchrun", "");
-        let run = machine.run(&["--deep", "run", "--", "torchrun", "--nproc-per-node", "2"]);
+        let run = machine.run(&["run", "--deep", "--", "torchrun", "--nproc-per-node", "2"]);
         assert!(run.code == code && run.stderr.contains("[nccl-failed]"), "{run:?}");
     }
 }

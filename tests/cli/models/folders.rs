@@ -90,7 +90,7 @@ fn two_models_are_refused_but_not_one_that_is_named_twice() {
     let mut machine = Machine::bare();
     machine.model("m", llama(), GIB).model("other", llama(), 2 * GIB);
     machine.run(&words("--model m --model other")).refused("given twice, as m and as other");
-    machine.run(&words("--model m check --model other")).refused("--model is given twice");
+    machine.run(&words("check --model m --model other")).refused("--model is given twice");
     assert_eq!(weights(machine.run(&[&CHECK[..], &["--model", "./m/"]].concat())), GIB);
     assert_eq!(weights(machine.set("CUDA_PREFLIGHT_MODEL", "other").run(&CHECK)), GIB);
 }

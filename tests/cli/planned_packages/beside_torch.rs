@@ -10,7 +10,7 @@ fn flash_attn(tag: &str) -> String {
 fn triton_is_the_one_that_torch_pins() {
     with_file(RTX_4090, "torch==2.6.0\ntriton==2.1.0").expect(&["fail package-mismatch"]);
     with_file(RTX_4090, "torch==2.6.0\ntriton==3.2.0").expect(&[]);
-    let arguments = [&assuming(RTX_4090)[..], &["recommend", "torch==2.6.0", "triton"]].concat();
+    let arguments = [&["recommend", "torch==2.6.0", "triton"], &assuming(RTX_4090)[..]].concat();
     let run = Machine::bare().run(&arguments);
     assert!(run.code == 0 && !run.stdout.contains("triton=="), "{run:?}");
 }

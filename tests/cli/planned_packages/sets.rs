@@ -4,7 +4,7 @@ use super::*;
 
 fn recommend(machine: &Machine, arguments: &[&str], packages: &str) -> (i32, Value) {
     let packages: Vec<&str> = packages.split_whitespace().collect();
-    let run = machine.run(&[arguments, &["recommend", "--json"], &packages].concat());
+    let run = machine.run(&[&["recommend", "--json"], arguments, &packages].concat());
     assert_eq!(run.json()["recommendations"].as_array().unwrap().len(), 1, "{run:?}");
     (run.code, run.json()["recommendations"][0].take())
 }
@@ -86,7 +86,7 @@ fn other_packages_need_pypi_beside_pytorchs_index() {
         command.contains(" rich --extra-index-url ") && command.ends_with("unsafe-best-match"),
         "{set}"
     );
-    Machine::bare().run(&["--no-probe", "recommend", "vlmm"]).refused("vllm");
+    Machine::bare().run(&["recommend", "--no-probe", "vlmm"]).refused("vllm");
 }
 
 #[test]
@@ -121,8 +121,8 @@ fn a_project_gets_the_nearest_set_and_its_index_lines() {
 #[test]
 fn two_frameworks_get_builds_that_share_an_environment() {
     let facts = "gpu=A100 driver=550.54 python=3.11";
-    let arguments = ["--assume", "arch=x86_64", "recommend", "--json", "torch==2.3.1", "jax"];
-    let both = Machine::bare().run(&[&assuming(facts)[..], &arguments].concat()).json();
+    let arguments = ["recommend", "--assume", "arch=x86_64", "--json", "torch==2.3.1", "jax"];
+    let both = Machine::bare().run(&[&arguments[..], &assuming(facts)].concat()).json();
     let commands = [0, 1].map(|at| both["recommendations"][at]["command"].as_str().unwrap());
     assert_eq!(described(facts, &requirements_in(&commands.join(" "))).code, 0, "{both}");
 }
