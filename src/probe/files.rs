@@ -11,6 +11,8 @@ use crate::snapshot::Os;
 use crate::util::used_files;
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
+/// The start of the small file that a clone without Git LFS has in place of a large one.
+pub const LFS_POINTER: &str = "version https://git-lfs";
 
 /// Opens a regular file. Opening a FIFO would block.
 pub fn open(path: &Path) -> io::Result<File> {

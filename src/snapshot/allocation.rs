@@ -120,20 +120,45 @@ fn mask(variables: &Variables) -> Option<Vec<&str>> {
     Some(variables.get("CUDA_VISIBLE_DEVICES")?.split_terminator(',').map(str::trim).collect())
 }
 
-/// The variables of a rank's number and of their count, from the innermost launcher on: Slurm may
-/// start mpirun, and either may start torchrun.
-const LAUNCHERS: [(&str, &str); 4] = [
-    ("LOCAL_RANK", "LOCAL_WORLD_SIZE"),
-    ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-    ("MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"),
-    ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+/// The variables in which one kind of launcher numbers its processes.
+pub struct Launcher {
+    pub rank: &'static [&'static str],
+    /// How many processes there are.
+    pub size: &'static [&'static str],
+    /// The same on this machine. The two lists are in the same order.
+    pub local_rank: &'static [&'static str],
+    pub local_size: &'static [&'static str],
+}
+
+/// From the innermost on: Slurm may start mpirun, and either may start torchrun.
+pub const LAUNCHERS: [Launcher; 3] = [
+    Launcher {
+        rank: &["RANK"],
+        size: &["WORLD_SIZE", "LOCAL_WORLD_SIZE"],
+        local_rank: &["LOCAL_RANK"],
+        local_size: &["LOCAL_WORLD_SIZE"],
+    },
+    Launcher {
+        rank: &["OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"],
+        size: &["OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE"],
+        local_rank: &["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"],
+        local_size: &["OMPI_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"],
+    },
+    // Slurm's local size is no plain number: see `slurm_tasks_here`.
+    Launcher {
+        rank: &["SLURM_PROCID"],
+        size: &["SLURM_NTASKS"],
+        local_rank: &["SLURM_LOCALID"],
+        local_size: &[],
+    },
 ];
 
 fn rank(variables: &Variables) -> Option<Rank> {
     let get = |name| number(variables, name);
     let of_slurm =
         slurm_tasks_here(variables).and_then(|tasks| Some((get("SLURM_LOCALID")?, Some(tasks))));
-    let of_others = LAUNCHERS.iter().filter_map(|(index, count)| Some((get(index)?, get(count))));
+    let pairs = LAUNCHERS.iter().flat_map(|one| one.local_rank.iter().zip(one.local_size));
+    let of_others = pairs.filter_map(|(index, count)| Some((get(index)?, get(count))));
     let all: Vec<_> = of_others.chain(of_slurm).collect();
     let index = all.first()?.0;
     // A wrapper often copies the outer launcher's number into LOCAL_RANK, and no more.

@@ -113,6 +113,21 @@ impl Failure {
     }
 }
 
+/// How far a test of `--deep` came.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DeepStage {
+    Import,
+    /// Starting Python, or an operation on the GPU.
+    Other,
+}
+
+impl DeepStage {
+    /// A snapshot saves the stage under the name that `deep.py` gives it.
+    pub fn of(failure: &Failure) -> Self {
+        if failure.stage.starts_with("import ") { Self::Import } else { Self::Other }
+    }
+}
+
 /// The way in which a step failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

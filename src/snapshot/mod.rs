@@ -44,7 +44,7 @@ pub const SCHEMA: u32 = 1;
 pub struct Snapshot {
     pub schema: u32,
     pub host: Host,
-    /// Only the variables of [`RECORDED_VARIABLES`].
+    /// Only the variables on a fixed list.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
     pub driver: Driver,
@@ -96,7 +96,12 @@ pub struct Snapshot {
 }
 
 /// The only variables that enter a snapshot: people paste snapshots into public bug reports.
-pub const RECORDED_VARIABLES: &[&str] = &[
+pub fn recorded_variable_names() -> impl Iterator<Item = &'static &'static str> {
+    let of_ranks = LAUNCHERS.iter().flat_map(|one| one.local_rank.iter().chain(one.local_size));
+    RECORDED_VARIABLES.iter().chain(of_ranks)
+}
+
+const RECORDED_VARIABLES: &[&str] = &[
     "BNB_CUDA_VERSION",
     "CC",
     "CMAKE_ARGS",
@@ -113,8 +118,6 @@ pub const RECORDED_VARIABLES: &[&str] = &[
     "JAX_PLATFORMS",
     "JAX_PLATFORM_NAME",
     "LD_LIBRARY_PATH",
-    "LOCAL_RANK",
-    "LOCAL_WORLD_SIZE",
     "LSB_JOBID",
     "NCCL_IB_DISABLE",
     "NCCL_IB_HCA",
@@ -125,12 +128,6 @@ pub const RECORDED_VARIABLES: &[&str] = &[
     "NVCC_PREPEND_FLAGS",
     "NVIDIA_DRIVER_CAPABILITIES",
     "NVIDIA_VISIBLE_DEVICES",
-    "MPI_LOCALNRANKS",
-    "MPI_LOCALRANKID",
-    "MV2_COMM_WORLD_LOCAL_RANK",
-    "MV2_COMM_WORLD_LOCAL_SIZE",
-    "OMPI_COMM_WORLD_LOCAL_RANK",
-    "OMPI_COMM_WORLD_LOCAL_SIZE",
     "PATH",
     "PBS_JOBID",
     "PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK",
@@ -140,7 +137,6 @@ pub const RECORDED_VARIABLES: &[&str] = &[
     "SLURM_GPU_BIND",
     "SLURM_JOB_ID",
     "SLURM_JOB_NUM_NODES",
-    "SLURM_LOCALID",
     "SLURM_NODEID",
     "SLURM_SCRIPT_CONTEXT",
     "SLURM_STEP_NUM_NODES",
@@ -234,7 +230,7 @@ impl Snapshot {
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {
-        debug_assert!(RECORDED_VARIABLES.contains(&name), "{name} is not recorded");
+        debug_assert!(recorded_variable_names().any(|own| *own == name), "{name} is not recorded");
         self.env.get(name).map(String::as_str)
     }
 }

@@ -3,30 +3,9 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::snapshot::{LAUNCHERS, Launcher};
 use crate::summary::hosts;
 use crate::util::text;
-
-/// The variables in which a launcher numbers its processes.
-struct Launcher {
-    in_job: &'static [&'static str],
-    on_host: &'static [&'static str],
-    count: &'static [&'static str],
-}
-
-/// From the innermost on: Slurm may start mpirun, and either may start torchrun.
-const LAUNCHERS: [Launcher; 3] = [
-    Launcher {
-        in_job: &["RANK"],
-        on_host: &["LOCAL_RANK"],
-        count: &["WORLD_SIZE", "LOCAL_WORLD_SIZE"],
-    },
-    Launcher {
-        in_job: &["OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"],
-        on_host: &["OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID"],
-        count: &["OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE"],
-    },
-    Launcher { in_job: &["SLURM_PROCID"], on_host: &["SLURM_LOCALID"], count: &["SLURM_NTASKS"] },
-];
 
 /// `report.json` for rank 0, and `report.rank3.json` for rank 3. A name that already tells the
 /// processes apart, by the host or the rank, stays.
@@ -35,8 +14,8 @@ pub fn own_file(path: &Path, host: &str, variable: impl Fn(&str) -> Option<Strin
     let host = hosts::short(host);
     let names_host = text::places_of_word(&path.to_string_lossy(), host).next().is_some();
     let rank_of = |launcher: &Launcher| {
-        let in_job = if names_host { &[] } else { launcher.in_job };
-        in_job.iter().chain(launcher.on_host).filter_map(number).max()
+        let in_job = if names_host { &[] } else { launcher.rank };
+        in_job.iter().chain(launcher.local_rank).filter_map(number).max()
     };
     let mut ranks: Vec<usize> = LAUNCHERS.iter().filter_map(rank_of).collect();
     // Slurm calls a batch script task 0, and all that the script starts inherits that.
@@ -50,7 +29,8 @@ pub fn own_file(path: &Path, host: &str, variable: impl Fn(&str) -> Option<Strin
     }
 
     let stem = path.file_stem().unwrap_or_default();
-    let count = LAUNCHERS.iter().flat_map(|launcher| launcher.count).filter_map(number).max();
+    let sizes = LAUNCHERS.iter().flat_map(|launcher| launcher.size);
+    let count = sizes.filter_map(number).max();
     let name = stem.to_string_lossy();
     let named = last_number(&if names_host { name.replace(host, "") } else { name.into_owned() });
     // One rank owns each name, so that `try-1.json` is safe even if all of them were given it.

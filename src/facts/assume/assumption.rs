@@ -26,6 +26,25 @@ pub enum Assumption {
 }
 
 impl Assumption {
+    pub fn parse(key: FactKey, value: &str) -> Result<Self, String> {
+        let value = value.trim();
+        let given = if value.eq_ignore_ascii_case("none") { None } else { Some(value) };
+        Ok(match key {
+            FactKey::Os => Self::Os(os(value)?),
+            FactKey::Arch => Self::Arch(processor(value)?),
+            FactKey::Python => Self::Python(given.map(version).transpose()?),
+            FactKey::Gpu => Self::Gpu(given.map(str::to_owned)),
+            FactKey::Gpus => Self::Gpus(given.map_or(Ok(0), gpu_count)?),
+            FactKey::Vram => Self::Vram(value.parse()?),
+            FactKey::FreeVram => Self::FreeVram(given.map_or(Ok(Size(0)), str::parse)?),
+            FactKey::Driver => Self::Driver(given.map(driver_version).transpose()?),
+            FactKey::Cuda => Self::Cuda(given.map(version).transpose()?),
+            FactKey::Ptxas => Self::Ptxas(given.map(version).transpose()?),
+            FactKey::Cudnn => Self::Cudnn(given.map(version).transpose()?),
+            FactKey::Shm => Self::Shm(given.map(str::parse).transpose()?),
+        })
+    }
+
     /// Whether both cannot be true. GPUs add up.
     pub fn contradicts(&self, other: &Self) -> bool {
         let are_gpus = matches!((self, other), (Self::Gpu(Some(_)), Self::Gpu(Some(_))));
@@ -55,22 +74,7 @@ impl FromStr for Assumption {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let (key, value) = text.split_once('=').ok_or("expected KEY=VALUE, such as gpu=H100")?;
-        let value = value.trim();
-        let given = if value.eq_ignore_ascii_case("none") { None } else { Some(value) };
-        Ok(match key.trim().to_lowercase().replace('_', "-").parse()? {
-            FactKey::Os => Self::Os(os(value)?),
-            FactKey::Arch => Self::Arch(processor(value)?),
-            FactKey::Python => Self::Python(given.map(version).transpose()?),
-            FactKey::Gpu => Self::Gpu(given.map(str::to_owned)),
-            FactKey::Gpus => Self::Gpus(given.map_or(Ok(0), gpu_count)?),
-            FactKey::Vram => Self::Vram(value.parse()?),
-            FactKey::FreeVram => Self::FreeVram(given.map_or(Ok(Size(0)), str::parse)?),
-            FactKey::Driver => Self::Driver(given.map(driver_version).transpose()?),
-            FactKey::Cuda => Self::Cuda(given.map(version).transpose()?),
-            FactKey::Ptxas => Self::Ptxas(given.map(version).transpose()?),
-            FactKey::Cudnn => Self::Cudnn(given.map(version).transpose()?),
-            FactKey::Shm => Self::Shm(given.map(str::parse).transpose()?),
-        })
+        Self::parse(key.trim().to_lowercase().replace('_', "-").parse()?, value)
     }
 }
 

@@ -72,16 +72,16 @@ impl Pasted {
             _ => Vec::new(),
         };
         if names.is_empty() && (!listed.is_empty() || !said.all(&Key::Gpu).is_empty()) {
-            self.unclear.push(FactKey::Gpu.to_string());
+            self.unclear_facts.push(FactKey::Gpu);
         }
         let count = count.filter(|count| names.len() < 2 && *count != names.len());
-        self.facts.extend(names.iter().map(|name| (FactKey::Gpu, name.clone())));
+        for name in &names {
+            self.add(FactKey::Gpu, Some(name));
+        }
         match count {
-            Some(count @ 1..=assume::MAX_GPUS) => {
-                self.facts.push((FactKey::Gpus, count.to_string()))
-            }
+            Some(count @ 1..=assume::MAX_GPUS) => self.add(FactKey::Gpus, Some(&count.to_string())),
             _ if names.is_empty() && said.one(&Key::GpuCount) == Some("0") => {
-                self.facts.push((FactKey::Gpu, "none".into()));
+                self.add(FactKey::Gpu, Some("none"));
             }
             _ => {}
         }

@@ -21,16 +21,24 @@ use statements::{Key, Statements};
 /// The facts that a text states clearly, and in one way.
 #[derive(Clone, Default)]
 pub struct Pasted {
-    /// In the form of `--assume`.
-    facts: Vec<(FactKey, String)>,
+    facts: Vec<StatedFact>,
+    /// The facts that it cuts short, or states in two ways.
+    unclear_facts: Vec<FactKey>,
     /// Their memory and processes, in the order of the assumed GPUs.
     pub cards: Vec<Gpu>,
     /// As requirements.
     packages: Vec<String>,
-    /// What it mentions, but cuts short or states in two ways.
+    /// The packages whose version or build is not clear.
     unclear: Vec<String>,
     /// The site-packages folders in its paths.
     pub sites: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+struct StatedFact {
+    assumption: Assumption,
+    /// As it is shown, in the form of `--assume`.
+    value: String,
 }
 
 impl Pasted {
@@ -49,12 +57,18 @@ impl Pasted {
     }
 
     fn take(&mut self, key: FactKey, values: &BTreeSet<String>) {
-        match statements::agreed(values) {
-            Some(value) if format!("{key}={value}").parse::<Assumption>().is_ok() => {
-                self.facts.push((key, value.to_owned()));
+        if !values.is_empty() {
+            self.add(key, statements::agreed(values));
+        }
+    }
+
+    /// A value that is missing, or that `--assume` would refuse, leaves the fact unclear.
+    fn add(&mut self, key: FactKey, value: Option<&str>) {
+        match value.map(|value| (value, Assumption::parse(key, value))) {
+            Some((value, Ok(assumption))) => {
+                self.facts.push(StatedFact { assumption, value: value.to_owned() })
             }
-            _ if values.is_empty() => {}
-            _ => self.unclear.push(key.to_string()),
+            _ => self.unclear_facts.push(key),
         }
     }
 
@@ -73,10 +87,13 @@ impl Pasted {
         self.take(FactKey::Driver, said.all(&Key::Driver));
         // People copy the figure of nvidia-smi, which is the driver's.
         let typed = said.all(&Key::TypedCuda).difference(said.all(&Key::DriversCuda));
-        let driver = self.fact(FactKey::Driver).and_then(|own| own.parse().ok());
-        let of_driver = driver.and_then(|own| Some(matrix.cuda.supported_by(&own)?.0.to_string()));
+        let driver = self.assumptions().find_map(|fact| match fact {
+            Assumption::Driver(version) => version.as_ref(),
+            _ => None,
+        });
+        let of_driver = driver.and_then(|own| Some(matrix.cuda.supported_by(own)?.0.to_string()));
         let typed = typed.filter(|cuda| Some(*cuda) != of_driver.as_ref());
-        // Or that of PyTorch's build.
+        // Or they copy the CUDA version of PyTorch's build.
         let torch = said.one(&Key::Package(TORCH.into())).unwrap_or_default();
         let typed = typed.filter(|cuda| !torch.ends_with(&format!("+cu{}", cuda.replace('.', ""))));
         self.take(FactKey::Cuda, &typed.chain(said.all(&Key::Cuda)).cloned().collect());
@@ -84,15 +101,23 @@ impl Pasted {
         self.take(FactKey::Shm, said.all(&Key::Shm));
     }
 
+    fn assumptions(&self) -> impl Iterator<Item = &Assumption> {
+        self.facts.iter().map(|fact| &fact.assumption)
+    }
+
+    fn stated(&self, keys: &[FactKey]) -> impl Iterator<Item = &StatedFact> {
+        self.facts.iter().filter(|fact| keys.contains(&fact.assumption.key()))
+    }
+
     fn fact(&self, key: FactKey) -> Option<&str> {
-        self.facts.iter().find(|(own, _)| *own == key).map(|(_, value)| value.as_str())
+        self.facts.iter().find(|fact| fact.assumption.key() == key).map(|fact| fact.value.as_str())
     }
 
     pub fn os(&self) -> Option<Os> {
-        match format!("os={}", self.fact(FactKey::Os)?).parse() {
-            Ok(Assumption::Os(os)) => Some(os),
+        self.assumptions().find_map(|fact| match fact {
+            Assumption::Os(os) => Some(*os),
             _ => None,
-        }
+        })
     }
 
     /// Whether it says more than the paths of a traceback do.
@@ -100,20 +125,22 @@ impl Pasted {
         let is_of_host = |key| matches!(key, FactKey::Os | FactKey::Arch | FactKey::Python);
         !self.packages.is_empty()
             || !self.unclear.is_empty()
-            || self.facts.iter().any(|(key, _)| !is_of_host(*key))
+            || !self.unclear_facts.is_empty()
+            || self.assumptions().any(|fact| !is_of_host(fact.key()))
     }
 
     pub fn names_gpu(&self) -> bool {
-        self.fact(FactKey::Gpu).is_some_and(|name| name != "none") || self.is_unclear(FactKey::Gpu)
+        self.assumptions().any(|fact| matches!(fact, Assumption::Gpu(Some(_))))
+            || self.is_unclear(FactKey::Gpu)
     }
 
-    /// Then it may be of any machine.
+    /// If so, the text may be of any machine.
     pub fn has_unclear_hardware(&self) -> bool {
         self.is_unclear(FactKey::Gpu) || self.is_unclear(FactKey::Driver)
     }
 
     fn is_unclear(&self, key: FactKey) -> bool {
-        self.unclear.contains(&key.to_string())
+        self.unclear_facts.contains(&key)
     }
 
     pub fn specs(&self) -> Vec<Spec> {
@@ -125,19 +152,23 @@ impl Pasted {
     }
 
     pub fn summary(&self) -> TextFacts {
-        let mut facts: Vec<_> =
-            self.facts.iter().map(|(key, own)| format!("{key}={own}")).collect();
+        let mut facts: Vec<_> = self
+            .facts
+            .iter()
+            .map(|fact| format!("{}={}", fact.assumption.key(), fact.value))
+            .collect();
         let card = self
             .cards
             .first()
             .filter(|_| self.fact(FactKey::Gpu).or(self.fact(FactKey::Gpus)).is_some());
         facts.extend(card.and_then(|card| card.total_bytes).map(|size| format!("vram={size}")));
         facts.extend(self.packages.iter().cloned());
-        TextFacts { facts, unclear: self.unclear.clone() }
+        let unclear = self.unclear_facts.iter().map(FactKey::to_string);
+        TextFacts { facts, unclear: unclear.chain(self.unclear.iter().cloned()).collect() }
     }
 
     pub fn apply(&self, machine: &mut Snapshot, matrix: &Matrix) {
-        let facts = self.facts.iter().filter_map(|(key, own)| format!("{key}={own}").parse().ok());
+        let facts = self.assumptions().cloned();
         if let Ok(assumed) = Assumed::gather(&Vec::from_iter(facts), matrix) {
             assumed.apply(machine, matrix);
         }
@@ -168,18 +199,14 @@ impl Pasted {
         let mut changes = Self { sites: self.sites.clone(), ..Self::default() };
         if !self.packages.iter().all(is_installed) {
             changes.packages.clone_from(&self.packages);
-            changes
-                .facts
-                .extend(self.fact(FactKey::Python).map(|own| (FactKey::Python, own.into())));
+            changes.facts.extend(self.stated(&[FactKey::Python]).cloned());
         }
         let toolkit = |machine: &Snapshot| {
             let active = machine.toolkits.items().iter().find(|toolkit| toolkit.active);
             active?.version.as_ref().map(Version::release)
         };
         if toolkit(&stated).is_some_and(|own| Some(own) != toolkit(machine)) {
-            let of_toolkit =
-                self.facts.iter().filter(|(key, _)| [FactKey::Cuda, FactKey::Cudnn].contains(key));
-            changes.facts.extend(of_toolkit.cloned());
+            changes.facts.extend(self.stated(&[FactKey::Cuda, FactKey::Cudnn]).cloned());
         }
         Some(changes)
     }

@@ -16,7 +16,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::{files, path_text};
-use crate::snapshot::{Host, Kernel, Process, RECORDED_VARIABLES, Shell};
+use crate::snapshot::{Host, Kernel, Process, Shell, recorded_variable_names};
 pub use notebook::calling_kernels_python;
 #[cfg(unix)]
 pub use os::own_status;
@@ -42,7 +42,7 @@ pub fn recorded_variables() -> BTreeMap<String, String> {
     let read = |name: &&str| {
         Some((name.to_string(), path_text::from_bytes(env::var_os(name)?.as_encoded_bytes())))
     };
-    RECORDED_VARIABLES.iter().filter_map(read).collect()
+    recorded_variable_names().filter_map(read).collect()
 }
 
 pub fn describe() -> Host {

@@ -142,7 +142,7 @@ fn only_gguf(folder: &Path, paths: &[&PathBuf]) -> Result<Option<Model>, BadInpu
 fn of_index(path: &Path, config: &Config) -> Result<Model, BadInput> {
     const MAX_INDEX: Size = Size::mib(64);
     let text = read_json(path, MAX_INDEX)?;
-    if text.starts_with(shards::LFS_POINTER) {
+    if text.starts_with(files::LFS_POINTER) {
         let fault = FileFault { file: files::name(path), kind: FileFaultKind::LfsPointer };
         return Ok(Model { faults: vec![fault], ..config.describe(Weights::default()) });
     }

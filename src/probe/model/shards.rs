@@ -9,7 +9,6 @@ use crate::snapshot::{FileFault, FileFaultKind};
 use crate::util::input::BadInput;
 
 pub const MAX_SHARDS: usize = 10_000;
-pub const LFS_POINTER: &str = "version https://git-lfs";
 const MAX_POINTER_BYTES: u64 = 1024;
 
 /// Why a header could not be read.
@@ -72,7 +71,7 @@ fn lfs_size(file: &mut File, length: u64) -> Option<u64> {
     let is_text = file.read_to_string(&mut text).is_ok();
     file.rewind().ok()?;
     let size = text.lines().find_map(|line| line.strip_prefix("size ")?.trim().parse().ok());
-    (is_text && text.starts_with(LFS_POINTER)).then(|| size.unwrap_or(0))
+    (is_text && text.starts_with(files::LFS_POINTER)).then(|| size.unwrap_or(0))
 }
 
 /// All the parts of `model-00002-of-00003.gguf`, whether or not they are there. Any other file is

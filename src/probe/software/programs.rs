@@ -115,7 +115,7 @@ fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
     if text.starts_with('<') || text.starts_with("{\"") {
         return Some("It is a web page or a server's message, and no program.");
     }
-    text.starts_with("version https://git-lfs").then_some("It is only a Git LFS pointer.")
+    text.starts_with(files::LFS_POINTER).then_some("It is only a Git LFS pointer.")
 }
 
 /// Opens the GPU back ends that lie beside the program. Says whether one was expected in vain.

@@ -5,7 +5,7 @@ use crate::judge::checks::unexamined::never_reached_gpu;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
 use crate::report::{Finding, Fix, codes};
-use crate::snapshot::{Cause, Failure, Framework, Outcome};
+use crate::snapshot::{Cause, DeepStage, Failure, Framework, Outcome};
 
 pub fn summary(framework: &Framework) -> Option<&'static str> {
     match &framework.deep {
@@ -46,9 +46,8 @@ fn after_failure(
     failure: &Failure,
     mut findings: Vec<Finding>,
 ) -> Vec<Finding> {
-    if failure.stage != format!("import {}", framework.id)
-        && stack.gpus.first().is_some_and(|gpu| is_held_by_caller(stack, gpu.facts))
-    {
+    let needs_gpu = DeepStage::of(failure) != DeepStage::Import;
+    if needs_gpu && stack.gpus.first().is_some_and(|gpu| is_held_by_caller(stack, gpu.facts)) {
         let finding = codes::NOT_CHECKED
             .warn(format!("The test of --deep could not run for {}.", framework.label()))
             .detail("The GPU is in exclusive mode, and the program that started this check has it.")
@@ -64,8 +63,7 @@ fn after_failure(
         .detail(format!("Error: {failure}"))
         .fix(Fix::reinstall(framework.id))
         .hidden_by(findings.iter().filter(|finding| finding.is_failure()));
-    // An import needs no GPU.
-    let needed_gpu = stack.gpus.is_empty() && failure.stage != format!("import {}", framework.id);
-    findings.push(if needed_gpu { finding.hidden_by_missing_gpus() } else { finding });
+    let lacked_gpu = needs_gpu && stack.gpus.is_empty();
+    findings.push(if lacked_gpu { finding.hidden_by_missing_gpus() } else { finding });
     findings
 }
