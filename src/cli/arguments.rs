@@ -387,7 +387,7 @@ impl Options {
         self.machine.python.as_deref().or(self.default_python.as_deref())
     }
 
-    /// Without one, a file's ending says it.
+    /// Without `--format` or `--json`, the ending of `--output` picks it.
     pub fn format(&self) -> Format {
         let ending = self.output.file.as_deref().and_then(Path::extension);
         let ending = ending.map(|ending| ending.to_string_lossy().to_lowercase());

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::arguments::Options;
 use super::output::Document;
 use super::{deadline, exit_code, output};
-use crate::command::Process;
+use crate::command::ProcessState;
 use crate::facts::Facts;
 use crate::facts::pasted::Pasted;
 use crate::install::{PackageSpecs, Request};
@@ -34,7 +34,7 @@ pub struct Checker {
     wait: Duration,
     time_limit: Duration,
     /// What the command of `run` will start the job with.
-    pub process: Option<Process>,
+    pub process: Option<ProcessState>,
     /// Wheels are read late, when the machine is known.
     input_limit: deadline::Input,
 }

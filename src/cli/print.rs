@@ -20,7 +20,7 @@ pub fn snapshot(options: &Options) -> Result<ExitCode, BadInput> {
         machine = redact::redacted(machine)?;
     }
     let json = &|indented| output::json_line(&machine, indented);
-    // It has no text but its JSON.
+    // A snapshot has no text form.
     let format =
         Some(options.format()).filter(|format| *format != Format::Text).unwrap_or(Format::Json);
     let markdown = &|| Ok(markdown::snapshot(&json(false)?));

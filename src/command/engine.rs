@@ -2,9 +2,9 @@
 
 use std::num::NonZeroUsize;
 
-use super::Reading;
-use super::options::Options;
-use super::process::{Process, Word};
+use super::CommandReading;
+use super::options::ProgramOptions;
+use super::process::{ProcessState, Word};
 use crate::judge::job::{CacheType, Context, Engine, Serving, tokens};
 use crate::matrix::commands::{ProgramKind, Setting};
 use crate::report::Certainty;
@@ -19,7 +19,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// The model's own files settle what the options leave open.
+    /// What the options do not say is taken from the model's files.
     pub fn serving(&self, model: &Model) -> Serving {
         let mut serving = self.serving.clone();
         if self.quantizes && !model.is_quantized {
@@ -36,7 +36,7 @@ impl Server {
     }
 }
 
-pub fn read(options: &mut Options, reading: &mut Reading) {
+pub fn read(options: &mut ProgramOptions, reading: &mut CommandReading) {
     options.look_for_configuration(&reading.process, &reading.command.files);
     let mut server = match options.syntax.kind {
         ProgramKind::LlamaCpp => llama_cpp(options, reading),
@@ -51,7 +51,11 @@ pub fn read(options: &mut Options, reading: &mut Reading) {
     reading.server = Some(server);
 }
 
-fn vllm_or_sglang(engine: Engine, options: &mut Options, reading: &mut Reading) -> Server {
+fn vllm_or_sglang(
+    engine: Engine,
+    options: &mut ProgramOptions,
+    reading: &mut CommandReading,
+) -> Server {
     let mut models =
         Vec::from_iter(options.operands.iter().filter_map(Word::text).map(str::to_owned));
     models.extend(options.all(Setting::Model).map(str::to_owned));
@@ -110,8 +114,8 @@ fn vllm_or_sglang(engine: Engine, options: &mut Options, reading: &mut Reading) 
 
 /// The engine numbers the GPUs that are visible to it.
 fn pick_gpus(
-    options: &mut Options,
-    process: &mut Process,
+    options: &mut ProgramOptions,
+    process: &mut ProcessState,
     setting: Setting,
     numbers: impl Fn(&str) -> Option<Vec<usize>>,
 ) {
@@ -123,7 +127,7 @@ pub fn numbers(list: &str, prefix: &str) -> Option<Vec<usize>> {
     list.split(',').map(|one| one.strip_prefix(prefix)?.parse().ok()).collect()
 }
 
-fn llama_cpp(options: &mut Options, reading: &mut Reading) -> Server {
+fn llama_cpp(options: &mut ProgramOptions, reading: &mut CommandReading) -> Server {
     if !options.operands.is_empty() {
         options.doubt("a word that is no option");
     }
@@ -132,7 +136,7 @@ fn llama_cpp(options: &mut Options, reading: &mut Reading) -> Server {
         "off" | "0" | "false" | "disabled" => Some(false),
         _ => None,
     });
-    // With --fit off it takes all that it is not told to leave.
+    // With --fit off, llama.cpp puts every layer on the GPU unless an option limits them.
     let takes_all = fits == Some(false);
     let layers = options.value(Setting::GpuLayers, |text| match text {
         "auto" | "-1" => Some(None),
@@ -167,8 +171,8 @@ fn llama_cpp(options: &mut Options, reading: &mut Reading) -> Server {
     Server { model, serving, quantizes: false }
 }
 
-/// It takes every GPU, unless it is told not to.
-fn pick_llama_gpus(options: &mut Options, reading: &mut Reading) {
+/// llama.cpp uses every GPU, unless an option picks some.
+fn pick_llama_gpus(options: &mut ProgramOptions, reading: &mut CommandReading) {
     pick_gpus(options, &mut reading.process, Setting::Devices, |list| numbers(list, "CUDA"));
     let splits = options.value(Setting::SplitMode, |mode| match mode {
         "layer" => Some(true),

@@ -2,15 +2,15 @@
 
 use std::num::NonZeroUsize;
 
-use super::Reading;
+use super::CommandReading;
 use super::engine::numbers;
-use super::options::Options;
-use super::process::{MASK, Process, Word};
+use super::options::ProgramOptions;
+use super::process::{MASK, ProcessState, Word};
 use crate::matrix::commands::{ProgramKind, Setting};
 use crate::snapshot::{GpuCount, GpuRequest, Sharing};
 use crate::util::text;
 
-pub fn read(options: &mut Options, reading: &mut Reading) {
+pub fn read(options: &mut ProgramOptions, reading: &mut CommandReading) {
     // Options such as --no-python start the script with another Python, or with none.
     reading.doubt_files(options.certainty.clone());
     if let Some(plan) = options.name(Setting::Plan) {
@@ -38,8 +38,12 @@ pub fn read(options: &mut Options, reading: &mut Reading) {
     reading.note_choice_of_gpus(&options.operands);
 }
 
-/// Its options count the machine's own GPUs, whatever the mask is.
-fn deepspeed(options: &mut Options, process: &mut Process, stated: Option<GpuCount>) -> GpuRequest {
+/// DeepSpeed's options number all of the machine's GPUs, and ignore CUDA_VISIBLE_DEVICES.
+fn deepspeed(
+    options: &mut ProgramOptions,
+    process: &mut ProcessState,
+    stated: Option<GpuCount>,
+) -> GpuRequest {
     if let Some(GpuCount::First(_)) = stated {
         process.unset(MASK);
     }
@@ -53,15 +57,15 @@ fn deepspeed(options: &mut Options, process: &mut Process, stated: Option<GpuCou
     }
 }
 
-fn set_mask(process: &mut Process, gpus: &[usize]) -> Option<GpuCount> {
+fn set_mask(process: &mut ProcessState, gpus: &[usize]) -> Option<GpuCount> {
     process.set(MASK, text::join(gpus, ","));
     NonZeroUsize::new(gpus.len()).map(GpuCount::First)
 }
 
-/// On one GPU it starts one process, whatever it is told.
+/// On one GPU, accelerate starts one process whatever its options say.
 fn accelerate(
-    options: &mut Options,
-    process: &mut Process,
+    options: &mut ProgramOptions,
+    process: &mut ProcessState,
     stated: Option<GpuCount>,
 ) -> GpuRequest {
     let mut listed = None;

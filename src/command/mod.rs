@@ -4,7 +4,7 @@
 //! through the shell and `env` to the job: `vllm` with four arguments, in `/app`, with `A` set. Then
 //! `engine` reads those arguments: the model is `/app/m`, on two GPUs.
 //!
-//! Only what is plain is followed. Anything else makes the result uncertain, and it is then a guess.
+//! Only simple shell code is followed. After anything else, the result is marked as uncertain.
 
 mod engine;
 mod launcher;
@@ -24,29 +24,29 @@ use crate::matrix::commands::{CommandTable, ProgramKind, Syntax};
 use crate::report::{Certainty, Condition, JobNeed};
 use crate::snapshot::GpuRequest;
 pub use engine::Server;
-use options::Options;
-pub use process::Process;
+use options::ProgramOptions;
+pub use process::ProcessState;
 use process::{MASK, Word};
-use python::Target;
+use python::EntryPoint;
 use trace::{Start, Trace};
 
 /// What a command says of its job.
-pub struct Reading {
+pub struct CommandReading {
     /// What the job will start with.
-    pub process: Process,
+    pub process: ProcessState,
     pub python: Option<PathBuf>,
-    /// Its program, if that is not Python.
+    /// The program that it starts, if that is not Python.
     pub program: Option<PathBuf>,
     pub gpus: GpuRequest,
     pub server: Option<Server>,
     pub command: Command,
 }
 
-pub fn read(words: &[OsString], process: Process, table: &CommandTable) -> Reading {
+pub fn read(words: &[OsString], process: ProcessState, table: &CommandTable) -> CommandReading {
     let mask = process.get(MASK).map(OsStr::to_owned);
     let start = Trace::follow(words, process, table);
-    let mut reading = Reading::of(&start);
-    let Target { name, is_module, arguments, certainty } = python::what_it_runs(&start, table);
+    let mut reading = CommandReading::of(&start);
+    let EntryPoint { name, is_module, arguments, certainty } = python::what_it_runs(&start, table);
     reading.doubt_files(certainty);
     if is_module {
         reading.command.module = Some(name.clone());
@@ -63,9 +63,9 @@ pub fn read(words: &[OsString], process: Process, table: &CommandTable) -> Readi
     reading
 }
 
-impl Reading {
+impl CommandReading {
     /// For a command that could not be followed at all.
-    pub fn unknown(process: Process, reason: String) -> Self {
+    pub fn unknown(process: ProcessState, reason: String) -> Self {
         Self::of(&Start::unknown(process, Certainty::Uncertain(reason)))
     }
 
@@ -93,7 +93,7 @@ impl Reading {
     }
 
     fn add_known_program(&mut self, syntax: &Syntax, arguments: &[Word]) {
-        let mut options = Options::read(syntax, arguments, &self.process);
+        let mut options = ProgramOptions::read(syntax, arguments, &self.process);
         if options.asks_for_help {
             self.command.need_of_python = JobNeed::OnlyIf(Condition::UsesPython);
             return;
@@ -127,7 +127,7 @@ impl Reading {
     }
 }
 
-/// `--device`, `--gpu-ids` and `cuda:1` may. `--per_device_batch_size` does not.
+/// True for `--device`, `--gpu-ids` and `cuda:1`, but not for `--per_device_batch_size`.
 fn may_choose_gpu(word: &str) -> bool {
     let word = word.to_lowercase();
     let name = word.split('=').next().unwrap_or_default();

@@ -2,13 +2,13 @@
 
 use std::str::FromStr;
 
-use super::process::{Process, Word};
+use super::process::{ProcessState, Word};
 use crate::matrix::commands::{ProgramKind, Setting, Syntax};
 use crate::report::Certainty;
 
-pub struct Options<'t> {
+pub struct ProgramOptions<'t> {
     pub syntax: &'t Syntax,
-    /// In order, each with the name that gave it.
+    /// In order: the setting, the option or variable that set it, and its value.
     given: Vec<(Setting, &'t str, String)>,
     /// The words that are no options. For all but an engine, they are another command.
     pub operands: Vec<Word>,
@@ -18,8 +18,8 @@ pub struct Options<'t> {
     pub has_options: bool,
 }
 
-impl<'t> Options<'t> {
-    pub fn read(syntax: &'t Syntax, arguments: &[Word], process: &Process) -> Self {
+impl<'t> ProgramOptions<'t> {
+    pub fn read(syntax: &'t Syntax, arguments: &[Word], process: &ProcessState) -> Self {
         let mut options = Self {
             syntax,
             given: Vec::new(),
@@ -65,7 +65,7 @@ impl<'t> Options<'t> {
         self.value(setting, |text| text.parse().ok())
     }
 
-    /// Its counts are then of all machines. vLLM's `mp` is its way to run on one.
+    /// If so, its GPU counts are for all machines together. vLLM's `mp` backend means one machine.
     pub fn spans_machines(&mut self) -> bool {
         let spans = self.all(Setting::Machines).any(|value| value != "1" && value != "mp");
         if spans {
@@ -74,14 +74,14 @@ impl<'t> Options<'t> {
         spans
     }
 
-    /// `what` is never a value, which could be a secret.
+    /// Marks the options as not understood. `what` must not quote a value, which could be a secret.
     pub fn doubt(&mut self, what: &str) {
         let reason = format!("This is not certain, because {what} may change it.");
         self.certainty = self.certainty.clone().and(Certainty::Uncertain(reason));
     }
 
     /// `files` says whether an earlier step of the command may write one.
-    pub fn look_for_configuration(&mut self, process: &Process, files: &Certainty) {
+    pub fn look_for_configuration(&mut self, process: &ProcessState, files: &Certainty) {
         if !self.syntax.files.0.is_empty() {
             self.certainty = self.certainty.clone().and(files.clone());
         }
@@ -98,7 +98,7 @@ impl<'t> Options<'t> {
         }
     }
 
-    fn read_variables(&mut self, process: &Process) {
+    fn read_variables(&mut self, process: &ProcessState) {
         let syntax = self.syntax;
         for (name, value) in &process.variables {
             let name = name.to_string_lossy();

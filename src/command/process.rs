@@ -35,12 +35,12 @@ impl Word {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Process {
+pub struct ProcessState {
     pub variables: BTreeMap<OsString, OsString>,
     pub folder: PathBuf,
 }
 
-impl Process {
+impl ProcessState {
     pub fn current() -> Self {
         // Windows ignores the case of a name.
         let name = |name: OsString| if cfg!(windows) { name.to_ascii_uppercase() } else { name };

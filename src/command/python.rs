@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use super::options::Options;
-use super::process::{Process, Word, program_name};
+use super::options::ProgramOptions;
+use super::process::{ProcessState, Word, program_name};
 use super::trace::Start;
 use crate::matrix::commands::{CommandTable, Setting};
 use crate::probe::files::is_python;
 use crate::report::Certainty;
 
-/// What a start comes to: the program itself or, for Python, its module or installed script.
+/// What really runs: the program itself or, for Python, its module or installed script.
 #[derive(Default)]
-pub struct Target {
+pub struct EntryPoint {
     /// Empty for the user's own code.
     pub name: String,
     pub is_module: bool,
@@ -20,28 +20,28 @@ pub struct Target {
     pub certainty: Certainty,
 }
 
-pub fn what_it_runs(start: &Start, table: &CommandTable) -> Target {
+pub fn what_it_runs(start: &Start, table: &CommandTable) -> EntryPoint {
     let is_python = start.python.is_some() && start.python == start.program;
     let Some(syntax) = table.command.get("python").filter(|_| is_python) else {
-        return Target {
+        return EntryPoint {
             name: start.name.clone(),
             arguments: start.arguments.clone(),
-            ..Target::default()
+            ..EntryPoint::default()
         };
     };
-    let options = Options::read(syntax, &start.arguments, &start.process);
-    let mut target = Target {
+    let options = ProgramOptions::read(syntax, &start.arguments, &start.process);
+    let mut target = EntryPoint {
         arguments: options.operands.clone(),
         certainty: options.certainty.clone(),
-        ..Target::default()
+        ..EntryPoint::default()
     };
     if let Some(module) = options.text(Setting::Module) {
-        return Target { name: module.to_owned(), is_module: true, ..target };
+        return EntryPoint { name: module.to_owned(), is_module: true, ..target };
     }
     if let (Some(Word::Known(script)), None) =
         (options.operands.first(), options.text(Setting::Code))
     {
-        // A file of the user's own is not the program whose name it has.
+        // The user's own script may have the name of a known program.
         let programs = start.python.as_deref().and_then(Path::parent);
         if start.process.folder.join(script).parent() == programs {
             target.name = program_name(script);
@@ -51,8 +51,8 @@ pub fn what_it_runs(start: &Start, table: &CommandTable) -> Target {
     target
 }
 
-/// The Python of a program that starts with this text.
-pub fn of_program(program: &Path, head: &str, process: &Process) -> Option<PathBuf> {
+/// The Python that runs a script. `head` is the start of the script's file.
+pub fn of_program(program: &Path, head: &str, process: &ProcessState) -> Option<PathBuf> {
     if is_python(program) {
         return Some(program.to_owned());
     }
@@ -79,7 +79,7 @@ fn beside_launcher(program: &Path) -> Option<PathBuf> {
 }
 
 /// The folder of programs that `uv run` puts first on PATH.
-pub fn programs_of_uv(process: &Process) -> Option<PathBuf> {
+pub fn programs_of_uv(process: &ProcessState) -> Option<PathBuf> {
     let name = process.get("UV_PROJECT_ENVIRONMENT").unwrap_or(".venv".as_ref());
     let mut environments = process.folder.ancestors().map(|folder| folder.join(name));
     let environment = environments.find(|folder| folder.join("pyvenv.cfg").is_file())?;

@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::process::{MASK, Process, Word};
+use super::process::{MASK, ProcessState, Word};
 use super::trace::{Start, Trace};
 use crate::matrix::commands::CommandTable;
 
@@ -270,7 +270,7 @@ impl Bench {
         assert!(Command::new("cp").args([&draft, &path]).status().unwrap().success());
     }
 
-    fn process(&self) -> Process {
+    fn process(&self) -> ProcessState {
         let root = self.root.display();
         let variables = [
             ("ROOT", format!("{root}")),
@@ -282,7 +282,7 @@ impl Bench {
             ("EMPTY", String::new()),
         ];
         let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
-        Process { variables, folder: self.root.clone() }
+        ProcessState { variables, folder: self.root.clone() }
     }
 
     /// Whether the command succeeded, and the records by their programs.

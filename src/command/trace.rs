@@ -3,8 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::options::Options;
-use super::process::{MASK, Process, Word, program_name};
+use super::options::ProgramOptions;
+use super::process::{MASK, ProcessState, Word, program_name};
 use super::{python, shell};
 use crate::matrix::commands::{CommandTable, ProgramKind, Setting, Syntax};
 use crate::probe::files;
@@ -22,12 +22,12 @@ pub struct Start {
     pub program: Option<PathBuf>,
     pub python: Option<PathBuf>,
     pub arguments: Vec<Word>,
-    pub process: Process,
+    pub process: ProcessState,
     /// Whether it is the job, and starts with these variables and in this folder.
     pub certainty: Certainty,
     /// Whether it will find the files as they are now.
     pub files: Certainty,
-    /// And the driver.
+    /// Whether it will find the driver as it is now.
     pub driver: Certainty,
 }
 
@@ -45,14 +45,14 @@ pub struct Trace<'t> {
 }
 
 impl Start {
-    pub fn unknown(process: Process, certainty: Certainty) -> Self {
+    pub fn unknown(process: ProcessState, certainty: Certainty) -> Self {
         let (name, arguments, files, driver) = Default::default();
         Self { name, program: None, python: None, arguments, process, certainty, files, driver }
     }
 }
 
 impl<'t> Trace<'t> {
-    pub fn follow(words: &[OsString], process: Process, table: &'t CommandTable) -> Start {
+    pub fn follow(words: &[OsString], process: ProcessState, table: &'t CommandTable) -> Start {
         let (certainty, files, driver) = Default::default();
         let mut trace =
             Self { table, job: None, jobs: 0, certainty, files, driver, depth: 0, steps: 0 };
@@ -67,7 +67,7 @@ impl<'t> Trace<'t> {
         self.certainty = self.certainty.clone().and(because(&format!("the command has {what}")));
     }
 
-    /// For the programs that start from here on.
+    /// Notes that a step may change the files which later programs find.
     pub fn doubt_files(&mut self, step: &str) {
         self.files = self.files.clone().and(because(&format!("the command first {step}")));
     }
@@ -76,7 +76,7 @@ impl<'t> Trace<'t> {
         self.files.is_certain()
     }
 
-    /// For a job that was found since there were so many, and that may never start.
+    /// Notes that a job found after the first `jobs` may never start.
     pub fn doubt_job_since(&mut self, jobs: usize) {
         if let Some(job) = self.job.as_mut().filter(|_| self.jobs > jobs) {
             let doubt = because(&format!("{} starts only on a condition", job.name));
@@ -104,7 +104,7 @@ impl<'t> Trace<'t> {
     }
 
     /// `is_last` says that the whole command fails if this one does.
-    pub fn start(&mut self, process: Process, words: &[Word], is_last: bool) {
+    pub fn start(&mut self, process: ProcessState, words: &[Word], is_last: bool) {
         match words {
             [] => {}
             [Word::Unknown, ..] => self.doubt("a program whose name only the shell can work out"),
@@ -114,7 +114,13 @@ impl<'t> Trace<'t> {
         }
     }
 
-    fn start_program(&mut self, process: Process, word: &OsStr, arguments: &[Word], is_last: bool) {
+    fn start_program(
+        &mut self,
+        process: ProcessState,
+        word: &OsStr,
+        arguments: &[Word],
+        is_last: bool,
+    ) {
         let name = program_name(word);
         if shell::NAMES.contains(&name.as_str()) {
             return shell::start(self, process, word, arguments, is_last);
@@ -186,11 +192,11 @@ impl<'t> Trace<'t> {
         &mut self,
         name: &str,
         syntax: &Syntax,
-        mut process: Process,
+        mut process: ProcessState,
         arguments: &[Word],
         is_last: bool,
     ) {
-        let options = Options::read(syntax, arguments, &process);
+        let options = ProgramOptions::read(syntax, arguments, &process);
         self.certainty = self.certainty.clone().and(options.certainty.clone());
         let mut words = options.operands.get(syntax.operands..).unwrap_or_default().to_vec();
         match syntax.kind {
@@ -202,7 +208,12 @@ impl<'t> Trace<'t> {
         self.start(process, &words, is_last);
     }
 
-    fn apply_env(&mut self, options: &Options, process: &mut Process, words: &mut Vec<Word>) {
+    fn apply_env(
+        &mut self,
+        options: &ProgramOptions,
+        process: &mut ProcessState,
+        words: &mut Vec<Word>,
+    ) {
         if options.text(Setting::Clear).is_some() {
             process.variables.clear();
         }
@@ -218,7 +229,12 @@ impl<'t> Trace<'t> {
     }
 
     /// `uv run` uses the project's environment, but first brings it up to date.
-    fn apply_uv(&mut self, options: &Options, process: &mut Process, words: &mut Vec<Word>) {
+    fn apply_uv(
+        &mut self,
+        options: &ProgramOptions,
+        process: &mut ProcessState,
+        words: &mut Vec<Word>,
+    ) {
         let programs = python::programs_of_uv(process);
         let script = words.first().and_then(Word::text).filter(|word| word.ends_with(".py"));
         let text =

@@ -20,7 +20,7 @@ pub struct Facts {
     pub matrix: Arc<Matrix>,
     pub assumed: Assumed,
     pub source: Source,
-    /// It is laid over the source, and the assumptions over both.
+    /// Its facts replace those of the source, and the assumptions replace both.
     pub pasted: Option<Pasted>,
     /// Read from this machine, whichever one the rest describes.
     pub model: Option<Model>,

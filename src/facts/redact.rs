@@ -1,4 +1,4 @@
-//! `--redact`. The facts lose their names before they are checked, so that the snapshot replays.
+//! `--redact`. Names are removed before the check, so that `--from` gives the same report.
 
 use std::env;
 
@@ -34,7 +34,7 @@ pub fn hide_names(machine: &Snapshot) {
     homes.extend(env::home_dir().map(|home| home.display().to_string()));
     let mut hosts = variables(&[SLURMS_NAME, "NODE_NAME", "HOSTNAME"]);
     hosts.extend([machine.host.name.clone(), probe::host_name()]);
-    // A host that is called after its card tells nothing, and the card must keep its name.
+    // A host name such as `h100` is no secret, and hiding it would hide the GPU's name too.
     let cards = machine.gpus.items().iter().filter_map(|gpu| gpu.name.as_deref());
     let cards = Vec::from_iter(cards.map(str::to_lowercase));
     hosts.retain(|host| !cards.iter().any(|card| card.contains(&host.to_lowercase())));

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::memory_fixes::{defragment, shrink, smaller_share, stop_growth};
 use super::memory_stats::MemoryStats;
-use super::scan::Program;
+use super::scan::KnownProgram;
 use crate::report::{Fix, ReportedFix, Step};
 use crate::snapshot::{Gpu, Process, Snapshot};
 use crate::util::text;
@@ -50,17 +50,17 @@ enum Reasoning {
     OtherLimit { evidence: String, fix: &'static str },
 }
 
-/// What else is known of an error.
-pub struct Setting<'a> {
+/// What is known besides the sizes in the error.
+pub struct ErrorContext<'a> {
     /// For a log that does not state it.
     pub gpu_size: Option<Size>,
-    pub program: Option<Program>,
+    pub program: Option<KnownProgram>,
     /// From a table of nvidia-smi in the same text.
     pub cards: &'a [Gpu],
     pub machine: &'a Snapshot,
 }
 
-pub fn diagnose(stats: &MemoryStats, setting: &Setting) -> Diagnosis {
+pub fn diagnose(stats: &MemoryStats, setting: &ErrorContext) -> Diagnosis {
     let (total, machine) = (stats.get("total").or(setting.gpu_size), setting.machine);
     let holders = holders(setting.cards);
     let reasoning = larger_than_gpu(stats, total)

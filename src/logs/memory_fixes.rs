@@ -1,10 +1,10 @@
 //! What to do about running out of GPU memory, in the words of the program.
 
 use super::memory_stats::MemoryStats;
-use super::scan::Program;
+use super::scan::KnownProgram;
 use crate::report::{Fix, Step};
 
-pub fn shrink(stats: &MemoryStats, program: Option<Program>) -> Fix {
+pub fn shrink(stats: &MemoryStats, program: Option<KnownProgram>) -> Fix {
     if let Some(tokens) = stats.get("tokens") {
         return Fix::advice(format!(
             "Give vLLM --max-model-len {}, or a higher --gpu-memory-utilization.",
@@ -12,19 +12,21 @@ pub fn shrink(stats: &MemoryStats, program: Option<Program>) -> Fix {
         ));
     }
     Fix::advice(match program {
-        Some(Program::Vllm) => {
+        Some(KnownProgram::Vllm) => {
             "Give vLLM a lower --max-model-len or --max-num-seqs, or --enforce-eager. If the weights \
              do not fit, use a quantized model or --tensor-parallel-size."
         }
-        Some(Program::Sglang) => {
+        Some(KnownProgram::Sglang) => {
             "If SGLang fails as it starts, give it a higher --mem-fraction-static or --tp-size. If it \
              fails later, give it a lower --mem-fraction-static or --chunked-prefill-size."
         }
-        Some(Program::LlamaCpp) => {
+        Some(KnownProgram::LlamaCpp) => {
             "Give llama.cpp a lower --n-gpu-layers or --ctx-size, or use a more quantized model."
         }
-        Some(Program::Ollama) => "Give Ollama a lower num_ctx or num_gpu, or use a smaller model.",
-        Some(Program::ComfyUi) => {
+        Some(KnownProgram::Ollama) => {
+            "Give Ollama a lower num_ctx or num_gpu, or use a smaller model."
+        }
+        Some(KnownProgram::ComfyUi) => {
             "Use a smaller picture, fewer frames, a tiled VAE decode or an FP8 model. Or start \
              ComfyUI with --lowvram or --reserve-vram 2."
         }

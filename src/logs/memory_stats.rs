@@ -77,7 +77,7 @@ pub fn patterns() -> impl Iterator<Item = String> {
 #[derive(Clone, Default)]
 pub struct MemoryStats {
     sizes: BTreeMap<String, Size>,
-    /// The patterns that gave what it wanted.
+    /// The patterns that matched the size of the failed request.
     requests: Vec<usize>,
     /// The GPU's name, normalized.
     pub gpu: Option<String>,

@@ -25,12 +25,12 @@ use crate::report::{
     codes,
 };
 use crate::util::units::Size;
-use memory::{Diagnosis, Setting, Shortage};
+use memory::{Diagnosis, ErrorContext, Shortage};
 use memory_stats::MemoryStats;
-use ranking::Cause;
+use ranking::PossibleCause;
 pub use reader::LogReader;
-use rule_out::Evidence;
-use scan::Program;
+use rule_out::CheckedMachine;
+use scan::KnownProgram;
 pub use scan::Scan;
 use signatures::Strength;
 
@@ -93,19 +93,20 @@ pub fn explain<'a>(
     report: &'a Report,
     matrix: &Matrix,
 ) -> Explanation<'a> {
-    let has_own_code = matches!(scan.program(), Some(Program::LlamaCpp | Program::Ollama));
-    let evidence = Evidence { report, in_log: scan.frameworks.clone(), text, has_own_code };
+    let has_own_code =
+        matches!(scan.program(), Some(KnownProgram::LlamaCpp | KnownProgram::Ollama));
+    let checked = CheckedMachine { report, in_log: scan.frameworks.clone(), text, has_own_code };
     let causes = ranking::on_machine(ranking::causes(scan), text, report.machine.host.os);
 
     let has_run_out =
-        |cause: &Cause| cause.strength == Strength::Certain && is_of_memory(cause.kind);
+        |cause: &PossibleCause| cause.strength == Strength::Certain && is_of_memory(cause.kind);
     let memory_errors =
         if causes.iter().any(has_run_out) { memory_errors(scan, text, report) } else { Vec::new() };
     let mut ranked: Vec<_> = causes
         .iter()
         .map(|cause| {
-            let own = compare(&evidence, cause, memory_errors.first(), matrix);
-            // What the error itself names was so at the time, whatever is so now.
+            let own = compare(&checked, cause, memory_errors.first(), matrix);
+            // A cause that the error names was true then, even if the machine is fine now.
             let is_doubtful = own.confirmed == Some(false) && !cause.is_named();
             ((!own.is_alarming(), Reverse(cause.strength), is_doubtful), own)
         })
@@ -133,16 +134,16 @@ pub fn explain<'a>(
 }
 
 fn compare<'a>(
-    evidence: &Evidence<'a, '_>,
-    cause: &Cause,
+    checked: &CheckedMachine<'a, '_>,
+    cause: &PossibleCause,
     memory: Option<&Diagnosis>,
     matrix: &Matrix,
 ) -> Match<'a> {
-    let (kind, report, line) = (cause.kind, evidence.report, cause.quote.text.clone());
+    let (kind, report, line) = (cause.kind, checked.report, cause.quote.text.clone());
     let findings: Vec<_> = report.findings_of(kind).collect();
     let confirmed = if !findings.is_empty() {
         Some(true)
-    } else if evidence.rules_out(kind) {
+    } else if checked.rules_out(kind) {
         Some(false)
     } else {
         None
@@ -172,7 +173,8 @@ fn memory_errors(scan: &Scan, text: &Pasted, report: &Report) -> Vec<Diagnosis> 
     let mut distinct: Vec<Diagnosis> = Vec::new();
     for stats in scan.memory.errors() {
         let (gpu_size, program) = (gpu_size(stats, report), scan.program());
-        let setting = Setting { gpu_size, program, cards: &text.cards, machine: &report.machine };
+        let setting =
+            ErrorContext { gpu_size, program, cards: &text.cards, machine: &report.machine };
         let mut error = memory::diagnose(stats, &setting);
         if error.cause == Shortage::Unclear && has_room_now {
             error.message += " This machine passes every check, and has free memory now.";

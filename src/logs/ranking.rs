@@ -30,7 +30,7 @@ static NEVER_ON_WSL: [&Kind; 4] =
     [&DRIVER_NOT_LOADED, &FABRIC_NOT_READY, &MIG_MISCONFIGURED, &OPEN_MODULE_NEEDED];
 
 /// One cause, with the line that best shows it.
-pub struct Cause<'a> {
+pub struct PossibleCause<'a> {
     pub kind: &'static Kind,
     pub quote: &'a Quote,
     pub strength: Strength,
@@ -39,15 +39,15 @@ pub struct Cause<'a> {
     pub fix: Option<&'static ReportedFix>,
 }
 
-impl Cause<'_> {
-    /// Whether its line says so itself.
+impl PossibleCause<'_> {
+    /// Whether the error's own words name this cause.
     pub fn is_named(&self) -> bool {
         self.strength == Strength::Certain && self.place == 0
     }
 }
 
 /// The likeliest first.
-pub fn causes(scan: &Scan) -> Vec<Cause<'_>> {
+pub fn causes(scan: &Scan) -> Vec<PossibleCause<'_>> {
     let follows = |own: &Signature, quote: &Quote| {
         scan.signatures().filter(|(first, _)| first.explains_rest).any(|(_, first)| {
             own.strength < Strength::Certain && first.order <= quote.order
@@ -58,14 +58,14 @@ pub fn causes(scan: &Scan) -> Vec<Cause<'_>> {
     for (signature, quote) in scan.signatures().filter(|(own, quote)| !follows(own, quote)) {
         for (place, kind) in signature.causes.iter().enumerate() {
             let fix = signature.fix.as_ref().filter(|_| place == 0);
-            all.push(Cause { kind, quote, strength: signature.strength, place, fix });
+            all.push(PossibleCause { kind, quote, strength: signature.strength, place, fix });
         }
     }
     // A faulty GPU can cause any other error. Else the first one tends to cause the later ones.
     all.sort_by_key(|cause| {
         (Reverse(cause.strength), cause.place, *cause.kind != GPU_UNHEALTHY, cause.quote.order)
     });
-    let mut ranked: Vec<Cause> = Vec::new();
+    let mut ranked: Vec<PossibleCause> = Vec::new();
     for cause in all {
         if ranked.iter().all(|known| known.kind != cause.kind) {
             ranked.push(cause);
@@ -75,10 +75,15 @@ pub fn causes(scan: &Scan) -> Vec<Cause<'_>> {
 }
 
 /// Those that fit the machine of the text. `own_os` counts where it shows no system.
-pub fn on_machine<'a>(causes: Vec<Cause<'a>>, text: &Pasted, own_os: Os) -> Vec<Cause<'a>> {
+pub fn on_machine<'a>(
+    causes: Vec<PossibleCause<'a>>,
+    text: &Pasted,
+    own_os: Os,
+) -> Vec<PossibleCause<'a>> {
     let os = text.os().unwrap_or(own_os);
-    let fits = |cause: &Cause| can_happen(cause.kind, os);
-    // A typed "Windows" may be Docker's or WSL's host, so an error that names its cause outranks it.
+    let fits = |cause: &PossibleCause| can_happen(cause.kind, os);
+    // A text that says "Windows" may mean the host of Docker or WSL, so keep a cause that the error
+    // names.
     let named = causes.first().filter(|first| {
         let has_other = causes.iter().any(|other| other.quote == first.quote && fits(other));
         first.is_named() && (text.os().is_none() || !has_other)

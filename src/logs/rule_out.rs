@@ -6,7 +6,7 @@ use crate::report::{CheckId, Examined, Kind, Report, RuledOut, Status};
 use crate::snapshot::FrameworkId;
 
 /// A report, and the frameworks that the log names: another one says nothing of their problems.
-pub struct Evidence<'a, 'b> {
+pub struct CheckedMachine<'a, 'b> {
     pub report: &'a Report,
     pub in_log: Vec<FrameworkId>,
     pub text: &'b Pasted,
@@ -14,11 +14,11 @@ pub struct Evidence<'a, 'b> {
     pub has_own_code: bool,
 }
 
-impl Evidence<'_, '_> {
+impl CheckedMachine<'_, '_> {
     /// For a code that the report has no finding of.
     pub fn rules_out(&self, kind: &Kind) -> bool {
         let RuledOut::When(conditions) = kind.ruled_out else { return false };
-        // A text states only a part of a machine.
+        // Pasted text describes too little of a machine to rule anything out.
         let is_stated = self.report.from_text.as_ref().is_some_and(|text| !text.facts.is_empty());
         if is_stated
             || self.text.has_unclear_hardware()
@@ -62,7 +62,7 @@ impl Evidence<'_, '_> {
 
     fn has_framework(&self, id: FrameworkId) -> bool {
         let is_planned = self.report.planned.iter().any(|planned| planned.id == id);
-        // A planned one is the user's word on what the job uses.
+        // With --for or -r, the user has said which framework the job uses.
         let is_the_jobs = self.in_log.contains(&id) || (self.in_log.is_empty() && is_planned);
         is_the_jobs
             && !self.has_own_code

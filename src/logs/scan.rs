@@ -22,7 +22,7 @@ const KEPT_BYTES: usize = 128 << 10;
 
 /// A program whose options we can name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Program {
+pub enum KnownProgram {
     Sglang,
     Vllm,
     Ollama,
@@ -31,12 +31,12 @@ pub enum Program {
 }
 
 /// Words that only its logs have, normalized. One that contains another comes first.
-const PROGRAMS: [(Program, &[&str]); 5] = [
-    (Program::Sglang, &["sglang", "mem-fraction-static"]),
-    (Program::Vllm, &["vllm", "gpumemoryutilization", "availablekvcache"]),
-    (Program::Ollama, &["ollama"]),
-    (Program::LlamaCpp, &["ggml", "llamamodelload"]),
-    (Program::ComfyUi, &["comfy", "exceptionduringprocessing"]),
+const PROGRAMS: [(KnownProgram, &[&str]); 5] = [
+    (KnownProgram::Sglang, &["sglang", "mem-fraction-static"]),
+    (KnownProgram::Vllm, &["vllm", "gpumemoryutilization", "availablekvcache"]),
+    (KnownProgram::Ollama, &["ollama"]),
+    (KnownProgram::LlamaCpp, &["ggml", "llamamodelload"]),
+    (KnownProgram::ComfyUi, &["comfy", "exceptionduringprocessing"]),
 ];
 
 /// A line of the log that matched.
@@ -97,7 +97,7 @@ pub struct Scan {
     seen: BTreeMap<usize, Quote>,
     /// Those whose names are anywhere in it.
     pub frameworks: Vec<FrameworkId>,
-    programs: Vec<Program>,
+    programs: Vec<KnownProgram>,
     pub(super) memory: MemoryLog,
     start: Vec<u8>,
     end: Vec<u8>,
@@ -159,7 +159,8 @@ impl Scan {
         for index in SET.matches(window) {
             let meaning = &PATTERNS.meanings[index];
             if let Meaning::Noise = meaning {
-                // Only with this line may the one before turn out to be noise.
+                // A harmless message may be broken over two lines. Then take back the match of the
+                // first.
                 if !PATTERNS.noise.is_match(before) {
                     self.seen.retain(|_, quote| quote.order + 1 != line.order);
                 }
@@ -191,7 +192,7 @@ impl Scan {
         }
     }
 
-    pub fn program(&self) -> Option<Program> {
+    pub fn program(&self) -> Option<KnownProgram> {
         PROGRAMS.iter().map(|(program, _)| *program).find(|one| self.programs.contains(one))
     }
 

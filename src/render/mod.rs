@@ -6,7 +6,6 @@ pub mod explain;
 mod finding;
 pub mod markdown;
 pub mod matrix;
-mod memory_bar;
 pub mod rank;
 pub mod recommendations;
 pub mod report;

@@ -1,8 +1,10 @@
 //! The report of one machine.
 
+use anstyle::{AnsiColor, Style};
+
 use super::table::StatusRow;
 use super::{BOLD, DIM, FAIL, GOOD, PLAIN, Page, WARN, details, finding};
-use crate::report::{Check, Report, Severity, Status, TextFacts, Verdict};
+use crate::report::{Check, MemoryBar, MemoryUse, Report, Severity, Status, TextFacts, Verdict};
 
 /// How much is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,7 @@ pub fn page(report: &Report, detail: Detail) -> Page {
         (report.model.as_ref().and_then(|own| own.memory.as_ref()), is_quiet)
     {
         page.gap();
-        super::memory_bar::write(&mut page, bar);
+        write_memory_bar(&mut page, bar);
     }
     for shown in report.findings.iter().filter(|one| !is_quiet || one.severity > Severity::Note) {
         page.gap();
@@ -115,4 +117,42 @@ fn write_verdict(page: &mut Page, report: &Report) {
     if let Some(more) = more {
         page.line(0, PLAIN, &more);
     }
+}
+
+/// A part of the memory bar: its sign, style and name. Signs tell the parts apart where there is no colour.
+fn look_of_part(kind: MemoryUse) -> (&'static str, Style, &'static str) {
+    match kind {
+        MemoryUse::Weights => ("#", AnsiColor::Blue.on_default(), "weights"),
+        MemoryUse::Cache => ("=", AnsiColor::Cyan.on_default(), "cache"),
+        MemoryUse::Overhead => ("~", PLAIN, "engine, about"),
+        MemoryUse::Others => ("x", AnsiColor::Yellow.on_default(), "others"),
+        MemoryUse::Left => (".", DIM, "left"),
+        MemoryUse::Missing => ("!", FAIL, "missing"),
+    }
+}
+
+/// What does not fit stands behind the closing bracket.
+fn write_memory_bar(page: &mut Page, bar: &MemoryBar) {
+    const CELLS: u128 = 60;
+    page.line(0, PLAIN, &format!("Memory of {}, {}:", bar.label, bar.total_bytes));
+    let parts = || bar.parts.iter().filter(|part| part.bytes.0 >= 1 << 20);
+    let used = || parts().filter(|part| part.kind != MemoryUse::Missing);
+    let whole = used().map(|part| u128::from(part.bytes.0)).sum::<u128>().max(1);
+    let cell = |bytes: u128| ((bytes * CELLS + whole / 2) / whole).min(CELLS);
+    let end = cell(bar.total_bytes.0.into()).max(1);
+    let (mut line, mut sum, mut drawn) = ("[".to_owned(), 0, 0);
+    for part in used() {
+        let (sign, style, _) = look_of_part(part.kind);
+        sum += u128::from(part.bytes.0);
+        let inside = cell(sum).min(end).saturating_sub(drawn);
+        line += &format!("{style}{}{style:#}", sign.repeat(inside as usize));
+        drawn += inside;
+    }
+    line += &format!("]{FAIL}{}{FAIL:#}", "!".repeat((CELLS - end) as usize));
+    page.0 += &format!("  {line}\n");
+    let legend = parts().map(|part| {
+        let (sign, _, name) = look_of_part(part.kind);
+        format!("{sign} {name} {}", part.bytes)
+    });
+    page.paragraph(PLAIN, "  ", &Vec::from_iter(legend).join("   "), 2);
 }

@@ -34,14 +34,14 @@ pub fn page(summary: &Summary, detail: Detail) -> Page {
 }
 
 /// The hosts that have something in common.
-struct Group<'a> {
+struct HostGroup<'a> {
     what: &'a str,
     status: (&'a str, Style),
     hosts: &'a Hosts,
     remark: &'a str,
 }
 
-impl Group<'_> {
+impl HostGroup<'_> {
     fn row(self, detail: Detail) -> StatusRow<4> {
         let (status, style) = self.status;
         let count = self.hosts.len().to_string();
@@ -56,25 +56,27 @@ fn rows(summary: &Summary, detail: Detail) -> Vec<StatusRow<4>> {
     if !summary.missing.is_empty() {
         let is_failure = !summary.missing.is_disjoint(&summary.not_ready);
         let status = if is_failure { ("FAIL", FAIL) } else { ("WARN", WARN) };
-        let missing = Group { what: "no report", status, hosts: &summary.missing, remark: "" };
+        let missing = HostGroup { what: "no report", status, hosts: &summary.missing, remark: "" };
         rows.push(missing.row(detail));
     }
     for found in &summary.findings {
         let word = found.severity.to_string().to_uppercase();
         let status = (word.as_str(), severity_style(found.severity));
-        rows.push(Group { what: &found.code, status, hosts: &found.hosts, remark: "" }.row(detail));
+        rows.push(
+            HostGroup { what: &found.code, status, hosts: &found.hosts, remark: "" }.row(detail),
+        );
         unexplained.retain(|host| !found.hosts.contains(host));
     }
     if !unexplained.is_empty() {
         let (status, remark) = (("FAIL", FAIL), ": the cause could not be read");
-        rows.push(Group { what: "not ready", status, hosts: &unexplained, remark }.row(detail));
+        rows.push(HostGroup { what: "not ready", status, hosts: &unexplained, remark }.row(detail));
     }
     if detail == Detail::Quiet {
         return rows;
     }
     if !summary.ready.is_empty() {
         let ready =
-            Group { what: "ready", status: ("ok", GOOD), hosts: &summary.ready, remark: "" };
+            HostGroup { what: "ready", status: ("ok", GOOD), hosts: &summary.ready, remark: "" };
         rows.push(ready.row(detail));
     }
     rows.extend(summary.differences.iter().flat_map(|one| difference_rows(one, detail)));
@@ -92,7 +94,7 @@ fn difference_rows(difference: &Difference, detail: Detail) -> Vec<StatusRow<4>>
         (unusual, format!(", but {} hosts have {}", usual.hosts.len(), name(usual)))
     };
     let row = |hosts: &Hosts, remark: &str| {
-        Group { what: &difference.fact, status: ("differs", DIM), hosts, remark }.row(detail)
+        HostGroup { what: &difference.fact, status: ("differs", DIM), hosts, remark }.row(detail)
     };
     let count = if detail == Detail::Verbose { usize::MAX } else { MAX_UNUSUAL_VALUES };
     let mut rows = Vec::new();

@@ -1,4 +1,4 @@
-//! What the checks write on.
+//! Collects the checks' rows and findings.
 
 use super::{CheckId, Finding, ModelFigures, Status};
 

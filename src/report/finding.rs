@@ -236,7 +236,7 @@ impl Finding {
         Self { is_temporary: true, ..self }
     }
 
-    /// The fault is no more certain than this, on which it rests.
+    /// Makes the fault no more certain than its evidence.
     pub fn rests_on(self, evidence: impl Into<Certainty>) -> Self {
         Self { certainty: self.certainty.and(evidence.into()), ..self }
     }

@@ -12,7 +12,6 @@ mod reported;
 mod severity;
 pub mod symptoms;
 mod table;
-mod text_facts;
 
 use std::fmt;
 
@@ -27,7 +26,6 @@ pub use model::{MemoryBar, MemoryPart, MemoryUse, ModelFigures};
 pub use policy::Policy;
 pub use reported::ReportedFinding;
 pub use severity::{Certainty, Condition, JobNeed, Severity};
-pub use text_facts::TextFacts;
 
 /// The result of checking one machine.
 #[derive(Debug, Serialize)]
@@ -186,4 +184,14 @@ impl fmt::Display for CheckId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }
+}
+
+/// What was read of a machine from pasted text.
+#[derive(Clone, Debug, Default, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct TextFacts {
+    /// In the forms of `--assume` and `--for`.
+    pub facts: Vec<String>,
+    /// The names of those that are cut short, or stated in two ways.
+    pub unclear: Vec<String>,
 }

@@ -28,14 +28,14 @@ pub enum Item<'a> {
 #[derive(Default)]
 pub struct Stream {
     pieces: Pieces,
-    open: HashMap<Label, Document>,
+    open: HashMap<Label, PartialJson>,
     label_lengths: BTreeSet<usize>,
     buffered_bytes: usize,
 }
 
 /// A JSON object that is being read, and the state of the scan.
 #[derive(Default)]
-struct Document {
+struct PartialJson {
     text: Vec<u8>,
     depth: usize,
     in_string: bool,
@@ -90,7 +90,7 @@ impl Stream {
     }
 
     /// The open document that this line continues, with its label and where its text goes on.
-    fn resume(&mut self, line: &[u8]) -> Option<(Label, Document, usize)> {
+    fn resume(&mut self, line: &[u8]) -> Option<(Label, PartialJson, usize)> {
         let mut labels = self.label_lengths.iter().rev().filter_map(|length| line.get(..*length));
         let (label, document) = labels.find_map(|label| self.open.remove_entry(label))?;
         self.buffered_bytes -= memory_of(&label, &document);
@@ -98,7 +98,7 @@ impl Stream {
         Some((label, document, at))
     }
 
-    fn keep_open(&mut self, label: Label, document: Document, emit: &mut impl FnMut(Item)) {
+    fn keep_open(&mut self, label: Label, document: PartialJson, emit: &mut impl FnMut(Item)) {
         if let Some(earlier) = self.open.remove(&label) {
             self.buffered_bytes -= memory_of(&label, &earlier);
             emit(Item::Unfinished(&label, &earlier.text));
@@ -117,13 +117,13 @@ impl Stream {
 }
 
 /// The next document that starts at or after `from`, with its label and the place of its brace.
-fn start(line: &[u8], from: usize) -> Option<(Label, Document, usize)> {
+fn start(line: &[u8], from: usize) -> Option<(Label, PartialJson, usize)> {
     let opens_object =
         |brace: &usize| matches!(line[brace + 1..].trim_ascii_start(), [] | [b'"', ..]);
     let at =
         memchr::memchr_iter(b'{', &line[from..]).map(|brace| from + brace).find(opens_object)?;
     let label = if at <= MAX_LABEL_BYTES { line[..at].to_vec() } else { Label::new() };
-    Some((label, Document::default(), at))
+    Some((label, PartialJson::default(), at))
 }
 
 /// Slurm labels even the empty last piece of a line.
@@ -135,11 +135,11 @@ fn is_blank(line: &[u8]) -> bool {
     }
 }
 
-fn memory_of(label: &[u8], document: &Document) -> usize {
-    size_of::<(Label, Document)>() + label.len() + document.text.len()
+fn memory_of(label: &[u8], document: &PartialJson) -> usize {
+    size_of::<(Label, PartialJson)>() + label.len() + document.text.len()
 }
 
-impl Document {
+impl PartialJson {
     /// Takes bytes up to its closing brace or the start of another report, and says how many.
     fn extend(&mut self, bytes: &[u8]) -> usize {
         for (at, &byte) in bytes.iter().enumerate() {

@@ -21,7 +21,7 @@ pub enum Replaces {
 }
 
 /// Where the result goes.
-pub struct Target {
+pub struct OutputFile {
     path: PathBuf,
     way: Way,
 }
@@ -36,7 +36,7 @@ enum Way {
     Replace(PathBuf),
 }
 
-impl Target {
+impl OutputFile {
     /// Refuses a file whose contents would be missed.
     pub fn new(given: &Path, replaces: Replaces) -> Result<Self, BadInput> {
         let path = match file_behind(given) {

@@ -19,7 +19,7 @@ use crate::summary::chunks;
 use crate::util::input::BadInput;
 use crate::util::text::{self, printable};
 use crate::util::{privacy, used_files};
-use file::{Replaces, Target};
+use file::{OutputFile, Replaces};
 
 /// How long a job waits for its report to be saved, unless `--timeout` is shorter.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,7 +35,7 @@ pub fn choose_colour(choice: clap::ColorChoice) {
 /// One result, in each form.
 pub struct Document<'a> {
     pub text: Page,
-    /// It is told whether to indent.
+    /// Its argument says whether to indent.
     pub json: &'a dyn Fn(bool) -> Result<String, BadInput>,
     /// None puts the text in a code block.
     pub markdown: Option<&'a dyn Fn() -> Result<String, BadInput>>,
@@ -74,7 +74,7 @@ impl Document<'_> {
         let Some(path) = file(options) else { return Ok(()) };
         let (contents, limit) = (self.for_file(format)?, options.time_limit().min(SAVE_TIMEOUT));
         in_time(path, limit, move |path| {
-            Target::new(path, Replaces::OnlyReports)?.write(contents.as_bytes())
+            OutputFile::new(path, Replaces::OnlyReports)?.write(contents.as_bytes())
         })
     }
 
@@ -103,7 +103,7 @@ impl Document<'_> {
                 std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
             let is_models =
                 folder.is_some() && folder == model.and_then(|model| model.canonicalize().ok());
-            Target::new(path, if is_models { Replaces::OnlyReports } else { Replaces::AnyText })
+            OutputFile::new(path, if is_models { Replaces::OnlyReports } else { Replaces::AnyText })
         })?;
         to_stdout(&text)?;
         // Last, so that a wrong path does not cost the result.
@@ -206,7 +206,7 @@ pub fn to_stderr(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// About the command line, which is still accepted.
+/// For a problem that does not stop the command.
 pub fn warn(warning: &str) {
     to_stderr(&format!("warning: {}\n", printable(warning)));
 }

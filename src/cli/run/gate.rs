@@ -93,7 +93,7 @@ impl<'a> Gate<'a> {
         seconds(&text).ok()
     }
 
-    /// The child limits its own reading, probing and saving. This is for one that cannot even end.
+    /// The child has its own deadlines. This one is for a child that is frozen.
     fn time_limit(&self) -> Duration {
         const GRACE: Duration = Duration::from_secs(5);
         let reads_stdin = self.own_words().any(|word| word == "-" || word.ends_with("=-"));

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::arguments::Options;
 use crate::cli::check::Checker;
 use crate::cli::{deadline, output};
-use crate::command::{self, Process, Reading, Server};
+use crate::command::{self, CommandReading, ProcessState, Server};
 use crate::judge::job::{Context, Serving};
 use crate::matrix::commands::CommandTable;
 use crate::probe::{self, model};
@@ -20,7 +20,7 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     if options.machine.python.is_some() {
         reading.command.need_of_python = JobNeed::Yes;
     }
-    // Otherwise the warnings about what it will replace would stop it.
+    // --strict would stop an installer for the packages that it is about to replace.
     options.verdict.strict &= reading.command.installer.is_none();
     options.default_python = reading.python.or(options.default_python.take());
     options.command_program = reading.program;
@@ -38,19 +38,19 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     Ok((checker.check_until_ready()?, followed))
 }
 
-fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {
+fn read_command(options: &Options, words: &[OsString]) -> Result<CommandReading, BadInput> {
     let table = {
         let _watchdog = deadline::Input::of(options, &[]).start();
         CommandTable::load(options.machine.compat.as_deref())?
     };
     let words = words.to_vec();
     let reading = probe::within(options.time_limit(), move || {
-        command::read(&words, Process::current(), &table)
+        command::read(&words, ProcessState::current(), &table)
     });
     Ok(reading.unwrap_or_else(|problem| {
         output::warn(&format!("the command was not followed: reading it {problem}"));
-        Reading::unknown(
-            Process::current(),
+        CommandReading::unknown(
+            ProcessState::current(),
             "This is not certain, because the command was not followed.".into(),
         )
     }))

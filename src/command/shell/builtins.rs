@@ -2,8 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::{End, Shell};
-use crate::command::process::{Process, Word};
+use super::{End, ShellReader};
+use crate::command::process::{ProcessState, Word};
 
 /// They change nothing that a job could see.
 const HARMLESS: &str = "[ disown false hash jobs kill pwd test times type umask wait";
@@ -12,11 +12,11 @@ const NOT_FOLLOWED: &str = "alias bg bind break builtin caller chdir command com
     continue declare dirs enable eval fc fg getopts help history let local logout mapfile popd printf \
     pushd readarray readonly return shopt suspend trap typeset ulimit unalias";
 
-impl Shell<'_, '_> {
+impl ShellReader<'_, '_> {
     /// `process` is the shell's own, with the assignments that stand before the command.
     pub(super) fn builtin_or_program(
         &mut self,
-        process: Process,
+        process: ProcessState,
         words: &[Word],
         is_last: bool,
     ) -> End {
@@ -81,7 +81,7 @@ impl Shell<'_, '_> {
         };
         let joined = self.state.process.folder.join(target);
         let folder = without_dots(&joined);
-        // Its `.` can be reached only by those who may enter it.
+        // Looking up `.` in the folder tests the right to enter it.
         if !joined.is_dir() || !folder.join(".").is_dir() {
             return self.doubt("a cd to a folder that is not there yet");
         }
@@ -195,14 +195,14 @@ impl Shell<'_, '_> {
         if !file.as_encoded_bytes().contains(&b'/') {
             self.doubt(&format!("the script {}", file.display()));
         }
-        // It is never plain, but what it is for is known, and makes the guess better.
+        // An activation script is too complex to follow, but its effect on PATH is known.
         if let Some(programs) = path.parent().filter(|_| path.ends_with("bin/activate")) {
             self.state.process.put_first_on_path(programs.to_owned());
             return self.doubt("the script activate");
         }
         let (mut end, state, is_bash) = (End::MayFail, &mut self.state, self.is_bash);
         self.trace.nested(|trace| {
-            let mut shell = Shell { trace, state: state.clone(), is_bash };
+            let mut shell = ShellReader { trace, state: state.clone(), is_bash };
             end = shell.file(&path, is_last);
             *state = shell.state;
         });
@@ -215,7 +215,7 @@ fn is_name(word: &str) -> bool {
         && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// A trap for these names would run between the steps.
+/// A trap on anything but a signal or the exit would run between the steps.
 fn is_for_signals(word: &Word) -> bool {
     word.text()
         .is_some_and(|text| !["DEBUG", "ERR", "RETURN"].contains(&text.to_uppercase().as_str()))

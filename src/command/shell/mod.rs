@@ -14,18 +14,18 @@ use brush_parser::ast::{
 };
 use brush_parser::{Parser, ParserOptions};
 
-use super::process::{Process, Word, program_name};
+use super::process::{ProcessState, Word, program_name};
 use super::trace::{MAX_SCRIPT_BYTES, Trace, read_start};
-use state::State;
+use state::ShellState;
 
 pub const NAMES: [&str; 5] = ["sh", "bash", "dash", "ash", "zsh"];
 
 /// The parser needs stack for each block inside another.
 const MAX_BLOCKS: usize = 500;
 
-struct Shell<'a, 't> {
+struct ShellReader<'a, 't> {
     trace: &'a mut Trace<'t>,
-    state: State,
+    state: ShellState,
     is_bash: bool,
 }
 
@@ -46,7 +46,13 @@ impl End {
 }
 
 /// `sh OPTIONS -c LINE NAME ARGUMENTS`, or `sh OPTIONS SCRIPT ARGUMENTS`.
-pub fn start(trace: &mut Trace, process: Process, program: &OsStr, words: &[Word], is_last: bool) {
+pub fn start(
+    trace: &mut Trace,
+    process: ProcessState,
+    program: &OsStr,
+    words: &[Word],
+    is_last: bool,
+) {
     let (name, jobs) = (program_name(program), trace.jobs);
     // These read a file of their own first, or take options from a variable.
     let start_up =
@@ -57,7 +63,8 @@ pub fn start(trace: &mut Trace, process: Process, program: &OsStr, words: &[Word
     if name == "zsh" || cfg!(windows) {
         trace.doubt(&format!("the shell {name}"));
     }
-    let mut shell = Shell { trace, state: State::new(process, program), is_bash: name == "bash" };
+    let mut shell =
+        ShellReader { trace, state: ShellState::new(process, program), is_bash: name == "bash" };
     let (letters, operands) = shell.set_options(words, "c");
     match operands {
         [Word::Known(line), rest @ ..] if letters.contains('c') => {
@@ -94,14 +101,14 @@ fn parse(text: &str) -> Option<Program> {
     Parser::new(text.as_bytes(), &ParserOptions::default()).parse_program().ok()
 }
 
-/// At least as many as the text has.
+/// An upper bound on the number of blocks in a script.
 fn blocks(text: &str) -> usize {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric());
     let openers = ["if", "while", "until", "for", "case", "coproc", "function"];
     text.matches(['(', '{', '[', '!']).count() + words.filter(|word| openers.contains(word)).count()
 }
 
-impl Shell<'_, '_> {
+impl ShellReader<'_, '_> {
     fn file(&mut self, path: &Path, is_last: bool) -> End {
         let text = read_start(&self.state.process.folder.join(path), MAX_SCRIPT_BYTES + 1);
         // An earlier step may have written it.
@@ -115,7 +122,7 @@ impl Shell<'_, '_> {
         if text.len() > MAX_SCRIPT_BYTES || blocks(text) > MAX_BLOCKS {
             return self.doubt("a very long script");
         }
-        // For dash it ends a list, even in a step that never runs.
+        // dash reads `&>` as `&` and `>`, which ends a list even in a step that never runs.
         if text.contains("&>") {
             self.needs_bash("&>");
         }
@@ -131,7 +138,7 @@ impl Shell<'_, '_> {
         End::MayFail
     }
 
-    /// Another shell reads it differently.
+    /// For syntax that shells other than bash read differently.
     fn needs_bash(&mut self, what: &str) {
         if !self.is_bash {
             self.doubt(&format!("{what}, which only bash knows"));
@@ -184,10 +191,10 @@ impl Shell<'_, '_> {
         End::MayFail
     }
 
-    fn subshell(&mut self, follow: impl FnOnce(&mut Shell) -> End) -> End {
+    fn subshell(&mut self, follow: impl FnOnce(&mut ShellReader) -> End) -> End {
         let (state, is_bash, jobs) = (self.state.clone(), self.is_bash, self.trace.jobs);
         let mut end = End::MayFail;
-        self.trace.nested(|trace| end = follow(&mut Shell { trace, state, is_bash }));
+        self.trace.nested(|trace| end = follow(&mut ShellReader { trace, state, is_bash }));
         // Of several programs in it, an error may keep the last from starting.
         self.trace.doubt_job_since(jobs + 1);
         if end == End::Succeeds { end } else { End::MayFail }
@@ -278,13 +285,13 @@ impl Shell<'_, '_> {
                 let Some((name, value)) = self.name_and_value(assignment) else { continue };
                 self.set_variable(&name, value);
             }
-            // It ends as its last `$(...)` does.
+            // A line of only assignments has the exit status of its last `$(...)`.
             return if self.trace.steps == steps { End::Succeeds } else { End::MayFail };
         }
         // Assignments before a command are for that command alone.
         let mut own: Vec<(String, String)> = Vec::new();
         for assignment in assignments {
-            // Shells differ in whether one of them sees another.
+            // Shells differ in whether an assignment sees an earlier one of the same command.
             let value = assignment.value.to_string();
             if value.contains('$') && own.iter().any(|(earlier, _)| value.contains(earlier)) {
                 self.doubt("an assignment that uses the one before it");

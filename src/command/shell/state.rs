@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use super::Shell;
-use crate::command::process::{Process, Word};
+use super::ShellReader;
+use crate::command::process::{ProcessState, Word};
 use crate::probe::files;
 
 /// The variables that dash or bash set by themselves, besides PWD and those that start with BASH.
@@ -15,9 +15,9 @@ const SHELLS_OWN: &str = "COLUMNS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCN
 const DEFAULTED: &str = "COMP_WORDBREAKS HOSTNAME HOSTTYPE MACHTYPE OSTYPE PATH SHELL TERM";
 
 #[derive(Clone, PartialEq)]
-pub struct State {
+pub struct ShellState {
     /// It has the exported variables.
-    pub process: Process,
+    pub process: ProcessState,
     locals: BTreeMap<String, Word>,
     /// Exported before they had a value.
     awaited: BTreeSet<String>,
@@ -30,8 +30,8 @@ pub struct State {
     pub functions: BTreeSet<String>,
 }
 
-impl State {
-    pub fn new(mut process: Process, name: &OsStr) -> Self {
+impl ShellState {
+    pub fn new(mut process: ProcessState, name: &OsStr) -> Self {
         // A shell keeps the links in the folder's name, if PWD still leads there.
         let named = process.get("PWD").map(PathBuf::from).filter(|named| named.is_absolute());
         let real = files::real(&process.folder);
@@ -78,7 +78,7 @@ fn is_shells_own(name: &str) -> bool {
     name.starts_with("BASH") || SHELLS_OWN.split(' ').any(|own| own == name)
 }
 
-impl Shell<'_, '_> {
+impl ShellReader<'_, '_> {
     pub(super) fn set_variable(&mut self, name: &str, value: Word) {
         if name == "IFS" {
             self.state.splits_as_usual = false;

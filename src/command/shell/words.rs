@@ -6,7 +6,7 @@ use brush_parser::word::{
     WordPieceWithSource,
 };
 
-use super::Shell;
+use super::ShellReader;
 use crate::command::process::Word;
 
 const NOT_SET: &str = "a variable that must be set, and may not be";
@@ -45,7 +45,7 @@ impl Fields {
     }
 }
 
-impl Shell<'_, '_> {
+impl ShellReader<'_, '_> {
     pub(super) fn fields(&mut self, word: &str) -> Vec<Word> {
         // The commonest way to pass arguments on. They need not be text, or known.
         if word == "\"$@\"" || word == "\"${@}\"" {
@@ -114,7 +114,7 @@ impl Shell<'_, '_> {
                 }
                 WordPiece::CommandSubstitution(text)
                 | WordPiece::BackquotedCommandSubstitution(text) => {
-                    // It only gives a word, so no program in it is the job.
+                    // A `$(...)` only produces a word, so no program in it is the job.
                     let job = self.trace.job();
                     self.subshell(|shell| shell.text(text, false));
                     self.trace.restore_job(job);
@@ -179,7 +179,7 @@ impl Shell<'_, '_> {
             _ => return self.unknown("a ${...} that is not plain", fields),
         };
         let own = self.parameter(parameter, is_quoted, fields);
-        // Shells differ in what quotes mean in there.
+        // Shells differ in what quotes mean in a variable's default value.
         let is_plain = !default.contains(['"', '\'', '\\', '~', '`', '(']);
         if !is_plain || own == Some(Word::Unknown) || matches!(parameter, Parameter::Special(_)) {
             return self.unknown("a ${...} that is not plain", fields);

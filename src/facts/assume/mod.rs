@@ -82,7 +82,7 @@ impl Assumed {
         self.keys.iter().any(|key| key.replaces_driver_probe())
     }
 
-    /// Otherwise the real GPUs count, even under an assumed driver.
+    /// If not, the real GPUs are checked, even under an assumed driver.
     pub fn names_gpus(&self) -> bool {
         self.models.is_some()
     }

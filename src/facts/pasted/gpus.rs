@@ -15,7 +15,7 @@ pub fn has_brand(lower_case: &str) -> bool {
     BRANDS.iter().any(|brand| lower_case.contains(brand))
 }
 
-/// Nearly every model has one, and answers such as "yes" have none.
+/// Nearly every GPU's name has a number, and answers such as "yes" have none.
 pub fn has_number(name: &str) -> bool {
     name.contains(|c: char| c.is_ascii_digit()) || name.to_lowercase().contains("titan")
 }
@@ -25,7 +25,8 @@ pub fn has_number_of(own: &str, name: &str) -> bool {
     name.split(|c: char| !c.is_ascii_digit()).all(|digits| own.contains(digits))
 }
 
-/// As many as the name says. The last word of one that is cut short may be wrong, and is dropped.
+/// The GPUs that a name such as `2x A100` stands for. If it ends in `...`, its last word is
+/// dropped.
 pub fn known(name: &str, matrix: &Matrix) -> Option<Vec<Gpu>> {
     let whole = match name.split_once("...") {
         Some((start, _)) => start.rsplit_once([' ', '-'])?.0,

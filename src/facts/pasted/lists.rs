@@ -8,9 +8,9 @@ use super::statements::{Key, Statements, regex};
 use super::{gpus, packages};
 use crate::matrix::Matrix;
 
-/// A longer line is prose.
+/// A longer line is a sentence, and not a label with a value.
 const MAX_LINE: usize = 400;
-/// In the name of a system or a GPU.
+/// The most words in the name of a system or a GPU.
 const MAX_WORDS: usize = 6;
 const LINUXES: [&str; 11] = [
     "linux", "ubuntu", "debian", "centos", "rhel", "rocky", "fedora", "arch", "suse", "manjaro",
@@ -41,7 +41,7 @@ static ITEM: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 pub fn read(text: &str, matrix: &Matrix, said: &mut Statements) {
-    let mut reader = Reader { matrix, said, products: 0 };
+    let mut reader = ListReader { matrix, said, products: 0 };
     let mut heading = None;
     for line in text.lines().filter(|line| line.len() < MAX_LINE) {
         let plain = line.replace(['`', '*'], "");
@@ -60,14 +60,14 @@ pub fn read(text: &str, matrix: &Matrix, said: &mut Statements) {
     }
 }
 
-struct Reader<'a> {
+struct ListReader<'a> {
     matrix: &'a Matrix,
     said: &'a mut Statements,
     /// How many `nvidia-smi -q` has listed.
     products: usize,
 }
 
-impl Reader<'_> {
+impl ListReader<'_> {
     /// Further items count only in a line that starts with one: the rest is prose.
     fn line(&mut self, line: &str, is_of_pip: bool) {
         if self.package_row(line, is_of_pip) {

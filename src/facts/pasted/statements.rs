@@ -1,8 +1,8 @@
-//! All that a text says, before anything is believed.
+//! Every value that a text gives for each fact, before they are compared.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Far more than agree in any real text.
+/// For one fact. No real text has nearly so many that agree.
 const MAX_VALUES: usize = 64;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,7 +13,7 @@ pub enum Key {
     Site,
     Shm,
     Driver,
-    /// nvidia-smi's figure, a toolkit's, and one that a person typed, which may be either.
+    /// Three CUDA versions: nvidia-smi's, a toolkit's, and a typed one, which may be either.
     DriversCuda,
     Cuda,
     TypedCuda,
@@ -68,7 +68,7 @@ pub fn agreed(values: &BTreeSet<String>) -> Option<&str> {
     values.iter().all(agrees).then_some(longest)
 }
 
-/// Its classes are ASCII: Unicode's take long to compile, and to search with.
+/// Compiles a pattern with ASCII classes, because Unicode's are slow to compile and to search with.
 pub fn regex(pattern: &str) -> regex::Regex {
     let classes = [
         (r"\w", "[[:word:]]"),

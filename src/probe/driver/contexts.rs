@@ -9,7 +9,7 @@ use crate::util::units::Size;
 /// A context takes some hundreds of MiB, and a running job may want more at any moment.
 const NEARLY_FULL: Size = Size::mib(2048);
 
-/// Gives their numbers, and marks the others.
+/// Returns the numbers of the GPUs to test, and marks the others as left alone.
 pub fn choose(
     allocation: Allocation,
     of_cuda: &mut BTreeMap<usize, Gpu>,
@@ -17,7 +17,7 @@ pub fn choose(
 ) -> Vec<usize> {
     let own = allocation.own(of_cuda.len());
     for (_, gpu) in of_cuda.iter_mut().filter(|(index, _)| !own.contains(index)) {
-        // Without NVML, only a context would tell.
+        // Without NVML, free memory can be read only by making a context.
         let may_be_full = of_nvml.is_empty()
             || of_nvml.iter().any(|other| join::is_same(gpu, other) && is_nearly_full(other));
         let is_exclusive = gpu.compute_mode == Some(ComputeMode::Exclusive);

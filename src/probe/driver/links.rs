@@ -159,7 +159,7 @@ fn is_idle(gpu: &Gpu) -> bool {
         .is_some_and(|(total, free)| total.minus(free) < Size::mib(1536))
 }
 
-/// The first is the cause. Each GPU may repeat it with other numbers.
+/// NCCL's first warning is the cause. Each GPU may repeat it with other numbers.
 fn warnings(output: &str) -> Vec<String> {
     let mut distinct: Vec<&str> = Vec::new();
     for (_, warning) in output.lines().filter_map(|line| line.split_once("NCCL WARN ")) {

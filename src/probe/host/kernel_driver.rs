@@ -98,7 +98,7 @@ fn card(device: &Path) -> Option<Card> {
         bound_to: fs::read_link(device.join("driver")).ok().map(|driver| files::name(&driver)),
         slot_lanes: files::read_text(device.join("../max_link_width"))
             .and_then(|lanes| lanes.trim().parse().ok())
-            // PCIe has no others. Linux shows 0 or 255 where it does not know.
+            // A PCIe link has 1 to 32 lanes. Linux shows 0 or 255 where it does not know.
             .filter(|lanes| (1..=32).contains(lanes)),
     })
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::kernel_driver::System;
 use super::network;
-use super::{Program, resources};
+use super::{OtherProcess, resources};
 use crate::probe::files;
 use crate::snapshot::{Card, Container, Fact, Host, KernelModule, Os};
 use crate::util::units::Size;
@@ -91,7 +91,7 @@ fn field_of(path: impl AsRef<Path>, name: &str) -> Option<String> {
         .find_map(|line| Some(line.strip_prefix(name)?.strip_prefix(':')?.trim().to_owned()))
 }
 
-pub fn program(pid: u32) -> Option<Program> {
+pub fn program(pid: u32) -> Option<OtherProcess> {
     let folder = Path::new("/proc").join(pid.to_string());
     let parent = field_of(folder.join("status"), "PPid")?.parse().ok()?;
     let file = fs::read_link(folder.join("exe")).unwrap_or_default();
@@ -107,11 +107,11 @@ pub fn program(pid: u32) -> Option<Program> {
         arguments.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect();
     let user = field_of(folder.join("status"), "Uid")?.split_whitespace().next()?.parse().ok();
     let of_other_user = user != Some(rustix::process::getuid().as_raw());
-    Some(Program { pid, parent, name, file, arguments, of_other_user })
+    Some(OtherProcess { pid, parent, name, file, arguments, of_other_user })
 }
 
 /// Not the file behind any links, which has left its virtual environment.
-pub fn path_as_started(program: &Program) -> Option<PathBuf> {
+pub fn path_as_started(program: &OtherProcess) -> Option<PathBuf> {
     let folder = Path::new("/proc").join(program.pid.to_string());
     let variables = files::read(folder.join("environ")).unwrap_or_default();
     let variable = |name: &str| {

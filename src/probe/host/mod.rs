@@ -26,7 +26,7 @@ pub use os::{
 
 /// Another process. Its arguments can contain secrets, so they never leave this module.
 #[derive(Default)]
-struct Program {
+struct OtherProcess {
     pid: u32,
     parent: u32,
     /// The file's name.
@@ -46,15 +46,15 @@ pub fn recorded_variables() -> BTreeMap<String, String> {
 }
 
 pub fn describe() -> Host {
-    let (arch, glibc) = (env::consts::ARCH.to_owned(), super::system::glibc::version());
+    let (arch, glibc) = (env::consts::ARCH.to_owned(), super::system::host::glibc_version());
     Host { arch, glibc, shell: shell(), ..os::describe() }
 }
 
 /// Our parent first.
-fn ancestors() -> impl Iterator<Item = Program> {
+fn ancestors() -> impl Iterator<Item = OtherProcess> {
     // Windows reuses a dead parent's number, which can make a cycle.
     const MAX_ANCESTORS: usize = 32;
-    let parent_of = |program: &Program| os::program(program.parent);
+    let parent_of = |program: &OtherProcess| os::program(program.parent);
     let own = os::program(std::process::id());
     let name = own.as_ref().map(|own| own.name.clone());
     // Under `run` our parent is this program too.

@@ -29,5 +29,5 @@ pub fn ports(adapter: &Path) -> Vec<Port> {
 
 pub fn interfaces() -> Option<Vec<String>> {
     files::variable_path("NCCL_SOCKET_IFNAME")?;
-    system::interfaces::usable()
+    system::host::usable_interfaces()
 }

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Program, ancestors, os, shell_named};
+use super::{OtherProcess, ancestors, os, shell_named};
 use crate::probe::files::{self, is_python};
 
 /// As in ipykernel_launcher, colab_kernel_launcher, spyder_kernels.console and xpython_launcher.
 const LAUNCHERS: [&str; 4] = ["ipykernel", "kernel_launcher", "spyder_kernels", "xpython_launcher"];
 
-pub fn is_kernel(program: &Program) -> bool {
+pub fn is_kernel(program: &OtherProcess) -> bool {
     let mut words = program.arguments.iter().map(String::as_str);
     let started_as = words.next().unwrap_or_default();
     let is_launcher =
@@ -57,7 +57,7 @@ mod tests {
         ] {
             let arguments = command.split(' ').map(str::to_owned).collect();
             assert_eq!(
-                is_kernel(&Program { arguments, ..Program::default() }),
+                is_kernel(&OtherProcess { arguments, ..OtherProcess::default() }),
                 expected,
                 "{command}"
             );

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use windows_registry::LOCAL_MACHINE;
 
-use super::Program;
+use super::OtherProcess;
 use crate::probe::files;
 use crate::probe::system::windows::machine::{self, PciDevice};
 use crate::probe::system::windows::processes;
@@ -96,7 +96,7 @@ pub fn kernel_module() -> Fact<KernelModule> {
     Fact::Skipped
 }
 
-pub fn program(pid: u32) -> Option<Program> {
+pub fn program(pid: u32) -> Option<OtherProcess> {
     // 0 is the idle process, which is its own parent.
     if pid == 0 {
         return None;
@@ -105,7 +105,7 @@ pub fn program(pid: u32) -> Option<Program> {
     let is_python = name.to_lowercase().starts_with("python");
     let (file, line) =
         is_python.then(|| processes::program_and_command_line(pid)).flatten().unwrap_or_default();
-    Some(Program {
+    Some(OtherProcess {
         pid,
         parent,
         name,

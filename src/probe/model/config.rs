@@ -30,7 +30,7 @@ pub struct Config {
 
 /// What a layer keeps.
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum LayerKind {
     Full,
     Sliding,
     /// It has no attention, or a state of fixed size.
@@ -184,11 +184,11 @@ impl Config {
         layers.collect::<Option<Vec<_>>>().map(grouped)
     }
 
-    fn attention(&self, layer: usize, kind: Kind) -> Option<Attention> {
+    fn attention(&self, layer: usize, kind: LayerKind) -> Option<Attention> {
         let window = match kind {
-            Kind::Nothing => return Some(Attention::default()),
-            Kind::Sliding => Some(self.number(&["sliding_window", "attention_chunk_size"])?),
-            Kind::Full => None,
+            LayerKind::Nothing => return Some(Attention::default()),
+            LayerKind::Sliding => Some(self.number(&["sliding_window", "attention_chunk_size"])?),
+            LayerKind::Full => None,
         };
         if let Some(rank) = self.number(&["kv_lora_rank"]) {
             let key_size = rank.saturating_add(self.number(&["qk_rope_head_dim"]).unwrap_or(0));
@@ -199,7 +199,7 @@ impl Config {
         let own = overrides.find(|(number, _)| number.parse() == Ok(layer)).map(|(_, own)| own);
         let of_kind = |name: &str| match (own.and_then(|own| own[name].as_u64()), kind) {
             (Some(size), _) => Some(size),
-            (None, Kind::Sliding) => self.number(&[&format!("swa_{name}")]),
+            (None, LayerKind::Sliding) => self.number(&[&format!("swa_{name}")]),
             (None, _) => {
                 self.number(&[&format!("global_{name}"), &name.replace("num_", "num_global_")])
             }
@@ -233,9 +233,10 @@ impl Config {
     }
 
     /// None if the config has signs of other layers, and does not say which.
-    fn kind(&self, layer: usize) -> Option<Kind> {
+    fn kind(&self, layer: usize) -> Option<LayerKind> {
         let text = &self.text;
-        let only_if = |has_attention| Some(if has_attention { Kind::Full } else { Kind::Nothing });
+        let only_if =
+            |has_attention| Some(if has_attention { LayerKind::Full } else { LayerKind::Nothing });
         let is_among =
             |list: &Value, number: usize| Some(list.as_array()?.iter().any(|one| *one == number));
         if let Some(names) = text["layer_types"].as_array().or(text["layers_block_type"].as_array())
@@ -269,7 +270,7 @@ impl Config {
         (!self.has_key(&RECURRENT)).then(|| self.by_window(layer))
     }
 
-    fn by_window(&self, layer: u64) -> Kind {
+    fn by_window(&self, layer: u64) -> LayerKind {
         let has_window = self.number(&["sliding_window", "attention_chunk_size"]).is_some();
         let usual = usual_sliding_period(self.text["model_type"].as_str().unwrap_or_default());
         let slides = match self.number(&["sliding_window_pattern"]).or(usual) {
@@ -277,7 +278,7 @@ impl Config {
             Some(period) => !(layer + 1).is_multiple_of(period),
             None => layer >= self.number(&["max_window_layers"]).unwrap_or(0),
         };
-        if slides { Kind::Sliding } else { Kind::Full }
+        if slides { LayerKind::Sliding } else { LayerKind::Full }
     }
 }
 
@@ -313,11 +314,11 @@ fn with_defaults(mut text: Value) -> Value {
     text
 }
 
-fn kind_named(name: &str) -> Option<Kind> {
+fn kind_named(name: &str) -> Option<LayerKind> {
     match name {
-        "full_attention" | "attention" => Some(Kind::Full),
-        "sliding_attention" | "chunked_attention" => Some(Kind::Sliding),
-        "linear_attention" | "mamba" | "conv" | "mlp" | "moe" => Some(Kind::Nothing),
+        "full_attention" | "attention" => Some(LayerKind::Full),
+        "sliding_attention" | "chunked_attention" => Some(LayerKind::Sliding),
+        "linear_attention" | "mamba" | "conv" | "mlp" | "moe" => Some(LayerKind::Nothing),
         _ => None,
     }
 }

@@ -23,7 +23,7 @@ const OTHERS: [&str; 6] =
     ["adapter_", "mmproj", "optimizer", "rng_state", "scheduler", "training_args"];
 
 #[derive(Deserialize)]
-struct Index {
+struct ShardIndex {
     #[serde(default)]
     metadata: serde_json::Value,
     #[serde(deserialize_with = "distinct_values")]
@@ -146,7 +146,7 @@ fn of_index(path: &Path, config: &Config) -> Result<Model, BadInput> {
         let fault = FileFault { file: files::name(path), kind: FileFaultKind::LfsPointer };
         return Ok(Model { faults: vec![fault], ..config.describe(Weights::default()) });
     }
-    let index: Index = serde_json::from_str(&text).map_err(|error| {
+    let index: ShardIndex = serde_json::from_str(&text).map_err(|error| {
         BadInput::in_file(path, format!("this shard index is damaged: {error}"))
     })?;
     if index.weight_map.is_empty() {
@@ -183,7 +183,7 @@ fn of_shards(paths: &[PathBuf], config: &Config) -> Result<Model, BadInput> {
     Ok(Model { faults, ..config.describe(weights) })
 }
 
-/// It counts with its size. PyTorch writes a zip file, whose end shows that it is whole.
+/// Only a pickle's size is used. PyTorch writes a zip file, whose end shows that it is whole.
 fn of_pickle(
     mut file: std::fs::File,
     length: u64,

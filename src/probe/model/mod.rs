@@ -3,13 +3,13 @@
 mod config;
 mod folder;
 pub mod gguf;
-mod hub;
 pub mod safetensors;
 mod shards;
 
+use std::env;
 use std::path::{Path, PathBuf};
 
-use super::files;
+use super::files::{self, variable_path};
 use crate::snapshot::{Attention, Model};
 use crate::util::input::{self, BadInput};
 use crate::util::units::Size;
@@ -20,7 +20,7 @@ const MAX_LAYERS: u64 = 4096;
 
 /// A file or a folder, else a name in the Hugging Face cache.
 pub fn locate(given: &Path) -> Option<PathBuf> {
-    if given.exists() { Some(given.to_owned()) } else { hub::find(given.to_str()?) }
+    if given.exists() { Some(given.to_owned()) } else { find_in_hub_cache(given.to_str()?) }
 }
 
 pub fn read(given: &Path) -> Result<Model, BadInput> {
@@ -60,7 +60,7 @@ fn grouped(layers: impl IntoIterator<Item = Attention>) -> Vec<Attention> {
     groups
 }
 
-/// Of every so many layers the last sees the whole context, where the files do not say so.
+/// Every Nth layer sees the whole context. This is N for models whose files do not state it.
 fn usual_sliding_period(architecture: &str) -> Option<u64> {
     match architecture.trim_end_matches("_text") {
         "gemma2" | "gpt-oss" | "gpt_oss" => Some(2),
@@ -69,4 +69,32 @@ fn usual_sliding_period(architecture: &str) -> Option<u64> {
         "gemma3" => Some(6),
         _ => None,
     }
+}
+
+/// Hugging Face's folder for `org/name`, or with `org/name:Q4_K_M` the GGUF file of that kind.
+fn find_in_hub_cache(given: &str) -> Option<PathBuf> {
+    let (name, kind) =
+        given.split_once(':').map_or((given, None), |(name, kind)| (name, Some(kind)));
+    let repository = hub_cache()?.join(format!("models--{}", name.replace(['/', '\\'], "--")));
+    let snapshots = entries(&repository.join("snapshots"));
+    let main = files::read_text(repository.join("refs/main")).unwrap_or_default();
+    let newest =
+        || snapshots.iter().max_by_key(|one| one.metadata().and_then(|own| own.modified()).ok());
+    let snapshot = snapshots.iter().find(|one| files::name(one) == main.trim()).or_else(newest)?;
+    let Some(kind) = kind.map(str::to_lowercase) else { return Some(snapshot.clone()) };
+    entries(snapshot).into_iter().find(|entry| {
+        let name = files::name(entry).to_lowercase();
+        !name.starts_with("mmproj") && name.split(['-', '.']).any(|word| word == kind)
+    })
+}
+
+fn hub_cache() -> Option<PathBuf> {
+    if let Some(folder) =
+        variable_path("HF_HUB_CACHE").or_else(|| variable_path("HUGGINGFACE_HUB_CACHE"))
+    {
+        return Some(folder);
+    }
+    let caches =
+        || variable_path("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    Some(variable_path("HF_HOME").or_else(|| Some(caches()?.join("huggingface")))?.join("hub"))
 }

@@ -1,9 +1,7 @@
 //! The system calls that need `unsafe`, each behind a safe function.
 #![allow(unsafe_code)]
 
-pub mod glibc;
-#[cfg(unix)]
-pub mod interfaces;
+pub mod host;
 #[cfg(unix)]
 pub mod signals;
 pub mod variables;

@@ -9,7 +9,7 @@ use cudarc::driver::sys::{CUfunction, CUjit_option};
 
 use super::cuda::{self, Device, call};
 use super::library::c_text;
-use super::memory::{Context, pattern};
+use super::memory::{CudaContext, pattern};
 use super::protocol::{Event, send};
 use crate::probe::KERNEL;
 use crate::snapshot::Failure;
@@ -37,7 +37,7 @@ pub fn test_all(devices: Vec<Device>) {
 fn test(device: &Device) {
     let gpu = Some(device.index);
     let mut facts = device.facts.clone();
-    let context = Context::new(device, gpu);
+    let context = CudaContext::new(device, gpu);
     facts.context = context.as_ref().map(drop).map_err(Failure::clone).into();
     if let Ok(context) = context {
         let (mut free, mut total) = (0, 0);
@@ -78,7 +78,7 @@ fn compile(gpu: Option<usize>) -> Result<CUfunction, Failure> {
     Ok(kernel)
 }
 
-fn launch(context: &Context, kernel: CUfunction) -> Result<(), Failure> {
+fn launch(context: &CudaContext, kernel: CUfunction) -> Result<(), Failure> {
     let input = pattern((BLOCKS * THREADS) as usize, 0);
     let buffer = context.upload(&input)?;
     let (mut address, mut count) = (buffer.address, COUNT);

@@ -8,7 +8,7 @@ use super::cuda::{Device, call};
 use crate::snapshot::{Cause, Failure};
 
 /// A GPU's primary context, which NCCL uses too.
-pub struct Context {
+pub struct CudaContext {
     pub index: usize,
     pub device: CUdevice,
     pub handle: CUcontext,
@@ -22,7 +22,7 @@ pub struct Buffer {
     pub length: usize,
 }
 
-impl Context {
+impl CudaContext {
     /// It is current afterwards.
     pub fn new(device: &Device, thread: Option<usize>) -> Result<Self, Failure> {
         let mut handle = ptr::null_mut();

@@ -70,7 +70,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
     library::exit_without_unloading()
 }
 
-fn open(numbers: &OsStr) -> Result<Vec<memory::Context>, Failure> {
+fn open(numbers: &OsStr) -> Result<Vec<memory::CudaContext>, Failure> {
     let devices = cuda::chosen(cuda::list()?, &numbers.to_string_lossy());
-    devices.iter().map(|device| memory::Context::new(device, None)).collect()
+    devices.iter().map(|device| memory::CudaContext::new(device, None)).collect()
 }

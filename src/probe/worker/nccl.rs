@@ -6,7 +6,7 @@ use std::ptr;
 use libloading::Library;
 
 use super::library;
-use super::memory::{Context, pattern};
+use super::memory::{CudaContext, pattern};
 use super::protocol::{Event, enter, send};
 use crate::snapshot::{Cause, Failure};
 use crate::util::units::Version;
@@ -36,7 +36,7 @@ unsafe fn call<F>(nccl: &Library, name: &str, with: impl FnOnce(&F) -> u32) -> R
     }
 }
 
-pub fn all_reduce(gpus: &[Context], path: &OsStr) -> Result<(), Failure> {
+pub fn all_reduce(gpus: &[CudaContext], path: &OsStr) -> Result<(), Failure> {
     let nccl = library::load(path, "ncclAllReduce")?;
     let mut code = 0;
     // SAFETY: it writes one int.

@@ -20,7 +20,7 @@ use crate::snapshot::{Cause, Failure, Gpu, Outcome, Process, RecoveryAction, Row
 use crate::util::units::{Capability, Size};
 
 /// Asks some questions about one GPU, and records the answers.
-type Step = fn(&Device, &mut Questions, &mut Gpu);
+type GpuQuery = fn(&Device, &mut Questions, &mut Gpu);
 
 /// Where the loader does not look by itself.
 fn other_place() -> PathBuf {
@@ -59,7 +59,7 @@ pub fn list() -> Result<(), Failure> {
     Ok(())
 }
 
-fn ask_each(listed: &mut [(Option<Device>, Gpu)], step: Step) {
+fn ask_each(listed: &mut [(Option<Device>, Gpu)], step: GpuQuery) {
     for (position, (device, gpu)) in listed.iter_mut().enumerate() {
         let Some(device) = device else { continue };
         let mut questions = Questions::default();
@@ -138,7 +138,7 @@ impl Questions {
 
 /// `so_far` gets the facts after each step, so that a crash in the next one does not lose them.
 fn describe(device: &Device, mut gpu: Gpu, so_far: impl Fn(&Gpu)) -> Gpu {
-    let steps: [Step; 6] = [
+    let steps: [GpuQuery; 6] = [
         identify,
         |device, questions, gpu| {
             let memory = memory(device, questions);

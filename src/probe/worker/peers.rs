@@ -2,13 +2,13 @@
 //! the driver still claims it, and the copy hangs or delivers other data without an error.
 
 use super::cuda::{call, can_access_peer};
-use super::memory::{Context, pattern};
+use super::memory::{CudaContext, pattern};
 use super::protocol::{Event, send};
 use crate::snapshot::Failure;
 
 const LENGTH: usize = 1 << 16;
 
-pub fn copy_all(gpus: &[Context]) -> Result<(), Failure> {
+pub fn copy_all(gpus: &[CudaContext]) -> Result<(), Failure> {
     for from in gpus {
         let peers = gpus.iter().filter(|to| to.index != from.index);
         for to in peers.filter(|to| can_access_peer(from.device, to.index)) {
@@ -19,7 +19,7 @@ pub fn copy_all(gpus: &[Context]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn copy(from: &Context, to: &Context) -> Result<(), Failure> {
+fn copy(from: &CudaContext, to: &CudaContext) -> Result<(), Failure> {
     let values = pattern(LENGTH, from.index);
     let target = to.upload(&vec![0; LENGTH])?;
     to.finish()?;

@@ -15,7 +15,7 @@ const MAX_SETTINGS: u64 = 4096;
 const MAX_TENSORS: u64 = 100_000;
 const MAX_NAME_BYTES: u64 = 256;
 const MAX_DIMENSIONS: u64 = 4;
-/// Of all lists together.
+/// The most numbers to keep, of all lists together.
 const MAX_NUMBERS: usize = 100_000;
 
 const STRING: u64 = 8;
@@ -34,22 +34,22 @@ pub struct Tensor {
     pub bytes: u64,
 }
 
-struct Reader<R>(io::Take<R>);
+struct HeaderReader<R>(io::Take<R>);
 
 fn damaged<T>(problem: impl std::fmt::Display) -> Result<T, Problem> {
     Err(Problem::Damaged(format!("its GGUF header is damaged: {problem}")))
 }
 
-/// Also gives the length that the file must have.
+/// Returns the header, and the length that the file must have.
 pub fn read(file: impl BufRead, length: u64) -> Result<(Header, u64), Problem> {
-    let mut reader = Reader(file.take(MAX_HEADER.0));
+    let mut reader = HeaderReader(file.take(MAX_HEADER.0));
     match reader.header(length) {
         Err(Problem::Truncated) if reader.0.limit() == 0 => reader.too_large(),
         result => result,
     }
 }
 
-impl<R: BufRead> Reader<R> {
+impl<R: BufRead> HeaderReader<R> {
     fn header(&mut self, length: u64) -> Result<(Header, u64), Problem> {
         if self.number(4)? != u64::from(u32::from_le_bytes(*b"GGUF")) {
             let problem = "this is not a GGUF file, a safetensors file or a model's folder";

@@ -73,7 +73,7 @@ impl Header {
         self.of_layer(name, 0).filter(|number| *number > 0)
     }
 
-    /// Without those that predict further tokens.
+    /// Without the layers for multi-token prediction.
     fn layers(&self) -> Option<u64> {
         let all = self.number("block_count").filter(|count| *count <= MAX_LAYERS)?;
         all.checked_sub(self.number("nextn_predict_layers").unwrap_or(0))
