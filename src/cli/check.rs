@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::arguments::Options;
 use super::output::Document;
 use super::{deadline, exit_code, output};
-use crate::command::Process;
+use crate::command::ProcessState;
 use crate::facts::Facts;
 use crate::facts::pasted::Pasted;
 use crate::install::{PackageSpecs, Request};
@@ -34,7 +34,7 @@ pub struct Checker {
     wait: Duration,
     time_limit: Duration,
     /// What the command of `run` will start the job with.
-    pub process: Option<Process>,
+    pub process: Option<ProcessState>,
     /// Wheels are read late, when the machine is known.
     input_limit: deadline::Input,
 }
@@ -131,15 +131,15 @@ pub fn run(options: &Options) -> Result<ExitCode, BadInput> {
     // An init container checks without running anything.
     if report.verdict == Verdict::Fail
         && report.machine.host.container == Some(Container::Kubernetes)
-        && options.from.is_none()
+        && options.machine.from.is_none()
     {
         write_termination_log(&report);
     }
-    let is_brief = report.is_later_rank() && !options.verbose;
+    let is_brief = report.is_later_rank() && !options.detail.verbose;
     let text = if is_brief { rank::page(&report) } else { report::page(&report, options.detail()) };
     let json = &|indented| output::report_json(&report, indented);
     let markdown = &|| output::report_markdown(&report, options);
-    Document { text, json, markdown: Some(markdown) }.emit(options)?;
+    Document { text, json, markdown: Some(markdown), report: Some(&report) }.emit(options)?;
     Ok(exit_code(report.verdict))
 }
 

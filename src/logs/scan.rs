@@ -5,10 +5,11 @@ use std::sync::{LazyLock, OnceLock};
 
 use memchr::memmem;
 use regex::bytes::{Captures, Regex, RegexBuilder, RegexSet};
+use regex_automata::{Input, meta};
 
-use super::batch::Batch;
 use super::memory_stats::{self, MemoryLog};
 use super::normalize::{normalize, place_in};
+use super::reader::Batch;
 use super::signatures::{self, Signature, Signatures};
 use crate::snapshot::FrameworkId;
 use crate::util::secrets;
@@ -21,7 +22,7 @@ const KEPT_BYTES: usize = 128 << 10;
 
 /// A program whose options we can name.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Program {
+pub enum KnownProgram {
     Sglang,
     Vllm,
     Ollama,
@@ -30,12 +31,12 @@ pub enum Program {
 }
 
 /// Words that only its logs have, normalized. One that contains another comes first.
-const PROGRAMS: [(Program, &[&str]); 5] = [
-    (Program::Sglang, &["sglang", "mem-fraction-static"]),
-    (Program::Vllm, &["vllm", "gpumemoryutilization", "availablekvcache"]),
-    (Program::Ollama, &["ollama"]),
-    (Program::LlamaCpp, &["ggml", "llamamodelload"]),
-    (Program::ComfyUi, &["comfy", "exceptionduringprocessing"]),
+const PROGRAMS: [(KnownProgram, &[&str]); 5] = [
+    (KnownProgram::Sglang, &["sglang", "mem-fraction-static"]),
+    (KnownProgram::Vllm, &["vllm", "gpumemoryutilization", "availablekvcache"]),
+    (KnownProgram::Ollama, &["ollama"]),
+    (KnownProgram::LlamaCpp, &["ggml", "llamamodelload"]),
+    (KnownProgram::ComfyUi, &["comfy", "exceptionduringprocessing"]),
 ];
 
 /// A line of the log that matched.
@@ -57,8 +58,8 @@ enum Meaning {
 
 /// Everything that is looked for.
 struct Patterns {
-    /// Matches wherever one of the others but noise may. Most lines meet only this one.
-    any: Regex,
+    /// All but noise in one, to find the few lines that are worth a closer look.
+    any: meta::Regex,
     patterns: Vec<String>,
     meanings: Vec<Meaning>,
     /// Each pattern alone, once it is needed.
@@ -75,7 +76,7 @@ impl Patterns {
         let mut rows: Vec<(String, Meaning)> = Vec::new();
         rows.extend(all.into_iter().map(|one| (one.pattern.clone(), Meaning::Error(one))));
         rows.extend(memory_stats::patterns().map(|pattern| (pattern, Meaning::MemoryStat)));
-        let any = signatures::compile_any(rows.iter().map(|(pattern, _)| pattern));
+        let any = signatures::compile_for_batch(rows.iter().map(|(pattern, _)| pattern));
         rows.extend(noise.patterns().iter().map(|pattern| (pattern.clone(), Meaning::Noise)));
         let (patterns, meanings): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
         let singles = vec![OnceLock::new(); patterns.len()];
@@ -96,27 +97,29 @@ pub struct Scan {
     seen: BTreeMap<usize, Quote>,
     /// Those whose names are anywhere in it.
     pub frameworks: Vec<FrameworkId>,
-    programs: Vec<Program>,
+    programs: Vec<KnownProgram>,
     pub(super) memory: MemoryLog,
     start: Vec<u8>,
     end: Vec<u8>,
 }
 
 impl Scan {
-    /// Searches the new lines. False if nothing would match them, even with other numbers.
-    pub(super) fn search(&mut self, batch: &Batch) -> bool {
-        let Some(first) = batch.lines.get(batch.first_new) else { return false };
+    /// Searches the new lines.
+    pub(super) fn search(&mut self, batch: &Batch) {
+        let Some(first) = batch.lines.get(batch.first_new) else { return };
         self.note_names(&batch.normalized[first.normalized.start..]);
         self.keep(batch.new_text());
         let mut next = batch.first_new;
         while let Some(line) = batch.lines.get(next) {
             let start = line.normalized.start.saturating_sub(CARRIED);
-            let Some(end) = PATTERNS.any.shortest_match_at(&batch.normalized, start) else { break };
+            let rest = Input::new(&batch.normalized).range(start..).earliest(true);
+            let Some(end) = PATTERNS.any.search_half(&rest).map(|found| found.offset()) else {
+                break;
+            };
             next = next.max(batch.lines.partition_point(|line| line.normalized.end < end));
             self.search_line(batch, next);
             next += 1;
         }
-        next > batch.first_new
     }
 
     fn keep(&mut self, text: &[u8]) {
@@ -156,7 +159,8 @@ impl Scan {
         for index in SET.matches(window) {
             let meaning = &PATTERNS.meanings[index];
             if let Meaning::Noise = meaning {
-                // Only with this line may the one before turn out to be noise.
+                // A harmless message may be broken over two lines. Then take back the match of the
+                // first.
                 if !PATTERNS.noise.is_match(before) {
                     self.seen.retain(|_, quote| quote.order + 1 != line.order);
                 }
@@ -188,7 +192,7 @@ impl Scan {
         }
     }
 
-    pub fn program(&self) -> Option<Program> {
+    pub fn program(&self) -> Option<KnownProgram> {
         PROGRAMS.iter().map(|(program, _)| *program).find(|one| self.programs.contains(one))
     }
 

@@ -8,16 +8,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde_json::json;
 
 use super::arguments::{Format, Options};
 use crate::probe;
+use crate::render::report::{self, Detail};
 use crate::render::{Page, markdown};
 use crate::report::Report;
 use crate::summary::chunks;
 use crate::util::input::BadInput;
 use crate::util::text::{self, printable};
 use crate::util::{privacy, used_files};
-use file::{Replaces, Target};
+use file::{OutputFile, Replaces};
 
 /// How long a job waits for its report to be saved, unless `--timeout` is shorter.
 const SAVE_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,10 +35,12 @@ pub fn choose_colour(choice: clap::ColorChoice) {
 /// One result, in each form.
 pub struct Document<'a> {
     pub text: Page,
-    /// It is told whether to indent.
+    /// Its argument says whether to indent.
     pub json: &'a dyn Fn(bool) -> Result<String, BadInput>,
     /// None puts the text in a code block.
     pub markdown: Option<&'a dyn Fn() -> Result<String, BadInput>>,
+    /// Of a check. The Python module gets its texts whatever `--quiet` or the rank says.
+    pub report: Option<&'a Report>,
 }
 
 impl Document<'_> {
@@ -49,6 +53,18 @@ impl Document<'_> {
         }
     }
 
+    /// A line of its own after the JSON, so that the module's `.data` is what `--json` prints.
+    fn texts_for_python(&self) -> String {
+        let texts = match self.report {
+            Some(own) => json!({
+                "text": report::page(own, Detail::Normal).to_plain(),
+                "refusal": report::refusal(own).to_plain(),
+            }),
+            None => json!({"text": self.text.to_plain()}),
+        };
+        format!("{texts}\n")
+    }
+
     fn for_file(&self, format: Format) -> Result<String, BadInput> {
         Ok(anstream::adapter::strip_str(&self.in_form(format, false)?).to_string())
     }
@@ -58,7 +74,7 @@ impl Document<'_> {
         let Some(path) = file(options) else { return Ok(()) };
         let (contents, limit) = (self.for_file(format)?, options.time_limit().min(SAVE_TIMEOUT));
         in_time(path, limit, move |path| {
-            Target::new(path, Replaces::OnlyReports)?.write(contents.as_bytes())
+            OutputFile::new(path, Replaces::OnlyReports)?.write(contents.as_bytes())
         })
     }
 
@@ -72,19 +88,22 @@ impl Document<'_> {
     }
 
     pub fn emit_as(&self, format: Format, options: &Options) -> Result<(), BadInput> {
-        let is_elsewhere = file(options).is_some() || options.print_json;
+        let is_elsewhere = file(options).is_some() || options.output.print_json;
         let printed = if is_elsewhere { printed_format(options) } else { format };
-        let text = self.in_form(printed, io::stdout().is_terminal())?;
+        let mut text = self.in_form(printed, io::stdout().is_terminal())?;
+        if options.output.print_json {
+            text += &self.texts_for_python();
+        }
         let Some(path) = file(options) else { return to_stdout(&text) };
         let (contents, limit) = (self.for_file(format)?, options.time_limit());
-        let model = options.model.clone();
+        let model = options.probes.model.clone();
         let target = in_time(path, limit, move |path| {
             // An engine reads more of a model's files than we do.
             let folder =
                 std::path::absolute(path).ok().and_then(|path| path.parent()?.canonicalize().ok());
             let is_models =
                 folder.is_some() && folder == model.and_then(|model| model.canonicalize().ok());
-            Target::new(path, if is_models { Replaces::OnlyReports } else { Replaces::AnyText })
+            OutputFile::new(path, if is_models { Replaces::OnlyReports } else { Replaces::AnyText })
         })?;
         to_stdout(&text)?;
         // Last, so that a wrong path does not cost the result.
@@ -106,18 +125,18 @@ fn in_time<T: Send + 'static>(
 /// What the options name is an input even if its check is skipped, so that nothing reads it.
 pub fn note_named_files(options: &Options) {
     options.named_files().for_each(|path| used_files::note(path));
-    if options.redact {
-        options.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
+    if options.machine.redact {
+        options.probes.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
     }
 }
 
 fn file(options: &Options) -> Option<&Path> {
-    options.output.as_deref().filter(|path| *path != Path::new("-"))
+    options.output.file.as_deref().filter(|path| *path != Path::new("-"))
 }
 
 pub fn printed_format(options: &Options) -> Format {
     match file(options) {
-        _ if options.print_json => Format::Json,
+        _ if options.output.print_json => Format::Json,
         Some(_) => Format::Text,
         None => options.format(),
     }
@@ -132,8 +151,13 @@ pub fn emit(options: &Options, text: Page, document: &impl Serialize) -> Result<
         document: T,
     }
     let versioned = Versioned { schema: crate::snapshot::SCHEMA, document };
-    Document { text, json: &|indented| json_line(&versioned, indented), markdown: None }
-        .emit(options)
+    Document {
+        text,
+        json: &|indented| json_line(&versioned, indented),
+        markdown: None,
+        report: None,
+    }
+    .emit(options)
 }
 
 /// In a job step, it is made fit to pass through `srun`.
@@ -182,7 +206,7 @@ pub fn to_stderr(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
-/// About the command line, which is still accepted.
+/// For a problem that does not stop the command.
 pub fn warn(warning: &str) {
     to_stderr(&format!("warning: {}\n", printable(warning)));
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::cli::arguments::Options;
 use crate::cli::check::Checker;
 use crate::cli::{deadline, output};
-use crate::command::{self, Process, Reading, Server};
+use crate::command::{self, CommandReading, ProcessState, Server};
 use crate::judge::job::{Context, Serving};
 use crate::matrix::commands::CommandTable;
 use crate::probe::{self, model};
@@ -17,46 +17,47 @@ use crate::util::input::BadInput;
 /// The report, and whether the command was followed to its job.
 pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certainty), BadInput> {
     let mut reading = read_command(options, words)?;
-    if options.python.is_some() {
+    if options.machine.python.is_some() {
         reading.command.need_of_python = JobNeed::Yes;
     }
-    // Otherwise the warnings about what it will replace would stop it.
-    options.strict &= reading.command.installer.is_none();
+    // --strict would stop an installer for the packages that it is about to replace.
+    options.verdict.strict &= reading.command.installer.is_none();
     options.default_python = reading.python.or(options.default_python.take());
     options.command_program = reading.program;
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
-    checker.job.names_python = options.python.is_some();
+    checker.job.names_python = options.machine.python.is_some();
     let followed = reading.command.variables.clone();
     checker.job.command = Some(reading.command);
 
-    if let Some(server) = reading.server.filter(|_| !options.skip.contains(&CheckId::Model)) {
+    if let Some(server) = reading.server.filter(|_| !options.machine.skip.contains(&CheckId::Model))
+    {
         reading.process.inside(|| add_server(&mut checker, &server, options));
     }
     checker.process = Some(reading.process);
     Ok((checker.check_until_ready()?, followed))
 }
 
-fn read_command(options: &Options, words: &[OsString]) -> Result<Reading, BadInput> {
+fn read_command(options: &Options, words: &[OsString]) -> Result<CommandReading, BadInput> {
     let table = {
         let _watchdog = deadline::Input::of(options, &[]).start();
-        CommandTable::load(options.compat.as_deref())?
+        CommandTable::load(options.machine.compat.as_deref())?
     };
     let words = words.to_vec();
     let reading = probe::within(options.time_limit(), move || {
-        command::read(&words, Process::current(), &table)
+        command::read(&words, ProcessState::current(), &table)
     });
     Ok(reading.unwrap_or_else(|problem| {
         output::warn(&format!("the command was not followed: reading it {problem}"));
-        Reading::unknown(
-            Process::current(),
+        CommandReading::unknown(
+            ProcessState::current(),
             "This is not certain, because the command was not followed.".into(),
         )
     }))
 }
 
 fn add_server(checker: &mut Checker, server: &Server, options: &Options) {
-    if options.model.is_none() {
+    if options.probes.model.is_none() {
         // Nobody asked us for it, so one that is not here, or that we cannot read, stops nothing.
         match model_of(server, options) {
             Ok(model) => checker.facts.model = Some(model),
@@ -66,8 +67,8 @@ fn add_server(checker: &mut Checker, server: &Server, options: &Options) {
     let Some(model) = &checker.facts.model else { return };
     let serving = server.serving(model);
     checker.job.serving = Serving {
-        context: options.context.map_or(serving.context, Context::Tokens),
-        cache_type: options.kv_cache_dtype.unwrap_or(serving.cache_type),
+        context: options.cache.context.map_or(serving.context, Context::Tokens),
+        cache_type: options.cache.kv_cache_dtype.unwrap_or(serving.cache_type),
         ..serving
     };
 }

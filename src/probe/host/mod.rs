@@ -16,7 +16,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::{files, path_text};
-use crate::snapshot::{Host, Kernel, Process, RECORDED_VARIABLES, Shell};
+use crate::snapshot::{Host, Kernel, Process, Shell, recorded_variable_names};
 pub use notebook::calling_kernels_python;
 #[cfg(unix)]
 pub use os::own_status;
@@ -26,7 +26,7 @@ pub use os::{
 
 /// Another process. Its arguments can contain secrets, so they never leave this module.
 #[derive(Default)]
-struct Program {
+struct OtherProcess {
     pid: u32,
     parent: u32,
     /// The file's name.
@@ -42,19 +42,19 @@ pub fn recorded_variables() -> BTreeMap<String, String> {
     let read = |name: &&str| {
         Some((name.to_string(), path_text::from_bytes(env::var_os(name)?.as_encoded_bytes())))
     };
-    RECORDED_VARIABLES.iter().filter_map(read).collect()
+    recorded_variable_names().filter_map(read).collect()
 }
 
 pub fn describe() -> Host {
-    let (arch, glibc) = (env::consts::ARCH.to_owned(), super::system::glibc::version());
+    let (arch, glibc) = (env::consts::ARCH.to_owned(), super::system::host::glibc_version());
     Host { arch, glibc, shell: shell(), ..os::describe() }
 }
 
 /// Our parent first.
-fn ancestors() -> impl Iterator<Item = Program> {
+fn ancestors() -> impl Iterator<Item = OtherProcess> {
     // Windows reuses a dead parent's number, which can make a cycle.
     const MAX_ANCESTORS: usize = 32;
-    let parent_of = |program: &Program| os::program(program.parent);
+    let parent_of = |program: &OtherProcess| os::program(program.parent);
     let own = os::program(std::process::id());
     let name = own.as_ref().map(|own| own.name.clone());
     // Under `run` our parent is this program too.
