@@ -11,10 +11,10 @@ use crate::facts::pasted::Pasted;
 use crate::facts::{Facts, Source, saved};
 use crate::install::Request;
 use crate::matrix::Matrix;
-use crate::probe::{Interpreter, Plan, Program, files, model};
+use crate::probe::{Interpreter, Plan, Program, files, model, uv_project_of};
 use crate::report::CheckId;
 use crate::requirements::{PlanFor, Spec};
-use crate::snapshot::{FrameworkId, GpuRequest};
+use crate::snapshot::{Caller, FrameworkId, GpuRequest};
 use crate::util::input::BadInput;
 
 impl Options {
@@ -23,8 +23,11 @@ impl Options {
         if self.reads_files_from_stdin() && self.machine.from.as_deref() == Some(Path::new("-")) {
             return Err(BadInput("-r and --from cannot both be standard input".into()));
         }
-        let plan_for =
-            if self.machine.from.is_some() { PlanFor::AnotherMachine } else { PlanFor::ThisMachine };
+        let plan_for = if self.machine.from.is_some() {
+            PlanFor::AnotherMachine
+        } else {
+            PlanFor::ThisMachine
+        };
         Request::read(
             &[typed, &self.packages.for_packages].concat(),
             &self.packages.requirements,
@@ -78,6 +81,8 @@ impl Options {
             source,
             pasted,
             redacts: self.machine.redact,
+            caller: if self.output.print_json { Caller::Python } else { Caller::CommandLine },
+            uv_project: uv_project_of(&self.packages.requirements),
             model: model.map(model::read).transpose()?,
         })
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use crate::install::{PackageSpecs, Request};
 use crate::matrix::Matrix;
 use crate::probe::{self, Plan};
-use crate::snapshot::{Model, Snapshot};
+use crate::snapshot::{Caller, Model, Snapshot, UvProject};
 use crate::util::input::BadInput;
 use assume::Assumed;
 use pasted::Pasted;
@@ -25,6 +25,9 @@ pub struct Facts {
     /// Read from this machine, whichever one the rest describes.
     pub model: Option<Model>,
     pub redacts: bool,
+    pub caller: Caller,
+    /// The one that `-r` names. It counts before the one that the Python belongs to.
+    pub uv_project: Option<UvProject>,
 }
 
 /// Where the snapshot comes from, before any assumption.
@@ -62,6 +65,7 @@ impl Facts {
         mut machine: Snapshot,
         request: &Request,
     ) -> Result<(Snapshot, PackageSpecs), BadInput> {
+        machine.uv_project = self.uv_project.clone().or(machine.uv_project);
         let mut packages = match &self.pasted {
             Some(pasted) if request.is_empty() => PackageSpecs::as_installed(pasted.specs()),
             _ => request.on(&mut machine),
@@ -77,7 +81,11 @@ impl Facts {
         let installed = Some(&machine).filter(|_| is_here);
         let read = |path: &_| probe::read_wheel(path, &self.matrix, &machine.host, installed);
         packages.read_wheels(&machine, &read)?;
-        Ok((if self.redacts { redact::redacted(machine)? } else { machine }, packages))
+        if self.redacts {
+            machine = redact::redacted(machine)?;
+        }
+        machine.host.caller = self.caller;
+        Ok((machine, packages))
     }
 
     pub fn of_source(&self) -> Snapshot {

@@ -36,7 +36,7 @@ pub struct PinSolver<'a> {
 /// What is still possible. Once a search has ended, the first of each is what gets installed.
 #[derive(Clone)]
 pub struct Choices {
-    pub slots: Vec<Undecided>,
+    pub packages: Vec<Undecided>,
     /// Numbers in `PinSolver::torches`.
     pub torches: Vec<usize>,
     /// All that was asked so far, of any package.
@@ -72,8 +72,8 @@ pub struct Conflict {
 }
 
 impl Choices {
-    pub fn slot(&self, name: &str) -> Option<&Undecided> {
-        self.slots.iter().find(|slot| slot.name == name)
+    pub fn package(&self, name: &str) -> Option<&Undecided> {
+        self.packages.iter().find(|package| package.name == name)
     }
 
     pub fn pins_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Pin> {
@@ -82,8 +82,8 @@ impl Choices {
 
     /// Pinned packages go first, as in uv. Those that ask little go last, where a dead end is cheap.
     fn next_to_follow(&self) -> Option<usize> {
-        let rank = |slot: &Undecided| {
-            let asks_little = slot.left.first().is_none_or(|newest| {
+        let rank = |package: &Undecided| {
+            let asks_little = package.left.first().is_none_or(|newest| {
                 let is_bounded = |text: &String| {
                     text.split(';')
                         .take(1)
@@ -92,10 +92,10 @@ impl Choices {
                 !newest.group.row.has_binaries()
                     && !newest.group.row.requires.iter().any(is_bounded)
             });
-            (slot.left.len() > 1, asks_little)
+            (package.left.len() > 1, asks_little)
         };
-        let open = self.slots.iter().enumerate().filter(|(_, slot)| !slot.is_followed);
-        open.min_by_key(|(_, slot)| rank(slot)).map(|(at, _)| at)
+        let open = self.packages.iter().enumerate().filter(|(_, package)| !package.is_followed);
+        open.min_by_key(|(_, package)| rank(package)).map(|(at, _)| at)
     }
 }
 
@@ -104,7 +104,7 @@ impl PinSolver<'_> {
     pub fn start(&self, wanted: &[Spec], limits: &[Spec]) -> Choices {
         let asked = limits.iter().map(|spec| Pin { of: None, spec: spec.clone() }).collect();
         let torches = (0..self.torches.len()).collect();
-        let mut choices = Choices { slots: Vec::new(), torches, asked, conflicts: Vec::new() };
+        let mut choices = Choices { packages: Vec::new(), torches, asked, conflicts: Vec::new() };
         for spec in wanted {
             self.require(&mut choices, None, spec);
         }
@@ -138,7 +138,7 @@ impl PinSolver<'_> {
             let known = choices.conflicts.len();
             match tried.min_by_key(|next| next.conflicts.len() > known) {
                 Some(next) => choices = next,
-                None => choices.slots[at].is_followed = true,
+                None => choices.packages[at].is_followed = true,
             }
         }
         choices
@@ -147,7 +147,7 @@ impl PinSolver<'_> {
     /// In the order in which pip would try them.
     fn groups(&self, choices: &Choices, at: usize) -> Vec<Rc<Group>> {
         let mut groups: Vec<Rc<Group>> = Vec::new();
-        for release in eligible(choices, &choices.slots[at]) {
+        for release in eligible(choices, &choices.packages[at]) {
             if !groups.iter().any(|group| release.is_in(group)) {
                 groups.push(release.group);
             }
@@ -158,11 +158,11 @@ impl PinSolver<'_> {
     /// Settles on one group of releases, and requires what they require.
     fn follow(&self, before: &Choices, at: usize, group: &Rc<Group>) -> Option<Choices> {
         let mut choices = before.clone();
-        let slot = &mut choices.slots[at];
-        slot.left = eligible(before, slot);
-        slot.left.retain(|release| release.is_in(group));
-        slot.is_followed = true;
-        let (release, extras) = (slot.left.first()?.clone(), slot.extras.clone());
+        let package = &mut choices.packages[at];
+        package.left = eligible(before, package);
+        package.left.retain(|release| release.is_in(group));
+        package.is_followed = true;
+        let (release, extras) = (package.left.first()?.clone(), package.extras.clone());
 
         let machine = self.catalogue.planner.machine;
         // A lock has all that it needs, and may override any pin.
@@ -179,33 +179,36 @@ impl PinSolver<'_> {
             return Some(choices);
         }
         let mut torches = choices.torches.clone();
-        torches.retain(|torch| (self.fits)(&choices, &choices.slots[at], &release, *torch));
+        torches.retain(|torch| (self.fits)(&choices, &choices.packages[at], &release, *torch));
         (!torches.is_empty()).then_some(Choices { torches, ..choices })
     }
 
     fn require(&self, choices: &mut Choices, by: Option<&Release>, spec: &Spec) {
         let name = &spec.name;
-        let is_new = name != TORCH && choices.slot(name).is_none();
+        let is_new = name != TORCH && choices.package(name).is_none();
         if is_new && !(self.is_kept)(spec) {
-            choices.slots.extend(self.open_slot(choices, spec));
+            choices.packages.extend(self.open_package(choices, spec));
         }
         self.narrow(choices, by, spec);
-        let Some(slot) = choices.slots.iter_mut().find(|slot| slot.name == *name) else { return };
+        let Some(package) = choices.packages.iter_mut().find(|package| package.name == *name)
+        else {
+            return;
+        };
         match by {
-            Some(user) if user.group.name != *name => slot.users.push(user.group.name.clone()),
+            Some(user) if user.group.name != *name => package.users.push(user.group.name.clone()),
             Some(_) => {}
-            None => slot.is_named = true,
+            None => package.is_named = true,
         }
         for extra in &spec.extras {
-            if !slot.extras.contains(extra) {
-                slot.extras.push(extra.clone());
-                slot.is_followed = false;
+            if !package.extras.contains(extra) {
+                package.extras.push(extra.clone());
+                package.is_followed = false;
             }
         }
     }
 
     /// None for a package, or a version, that the table does not have.
-    fn open_slot(&self, choices: &Choices, spec: &Spec) -> Option<Undecided> {
+    fn open_package(&self, choices: &Choices, spec: &Spec) -> Option<Undecided> {
         let mut left = self.catalogue.releases(&spec.name);
         if spec.from_source || !left.iter().any(|release| release.meets(spec)) {
             return None;
@@ -227,8 +230,8 @@ impl PinSolver<'_> {
         if by.is_some() && self.catalogue.planner.packages.overrides(name) {
             (spec.range, spec.written) = Default::default();
         }
-        let is_met = match choices.slots.iter_mut().find(|slot| slot.name == *name) {
-            Some(slot) => keep_some(&mut slot.left, |release| release.meets(&spec)),
+        let is_met = match choices.packages.iter_mut().find(|package| package.name == *name) {
+            Some(package) => keep_some(&mut package.left, |release| release.meets(&spec)),
             None if name == TORCH => keep_some(&mut choices.torches, |torch| {
                 self.torches[*torch].as_ref().is_some_and(|version| spec.allows(version))
             }),
@@ -253,11 +256,11 @@ fn keep_some<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) -> bool {
 }
 
 /// pip passes over what it cannot install, what is yanked, and pre-releases that nobody names.
-fn eligible(choices: &Choices, slot: &Undecided) -> Vec<Release> {
-    let mut specifiers = choices.pins_on(&slot.name).flat_map(|pin| &pin.spec.written);
+fn eligible(choices: &Choices, package: &Undecided) -> Vec<Release> {
+    let mut specifiers = choices.pins_on(&package.name).flat_map(|pin| &pin.spec.written);
     let names_pre_release =
         specifiers.any(|one| one.any_prerelease() && *one.operator() != Operator::NotEqual);
-    let mut left = slot.left.clone();
+    let mut left = package.left.clone();
     keep_some(&mut left, |release| release.group.obstacle.is_none());
     keep_some(&mut left, |release| !release.group.row.yanked.0.contains(&release.version));
     keep_some(&mut left, |release| names_pre_release || !release.version.any_prerelease());

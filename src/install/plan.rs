@@ -118,9 +118,9 @@ fn plan(planner: Planner, is_kept: &dyn Fn(&Spec) -> bool) -> Plan {
     let choices = choices.unwrap_or_else(|| search.force(search.start(&wanted, &limits)));
 
     let may_have_solution = search.gave_up() || may_need_older(catalogue, &choices);
-    let planned = choices.slots.iter().filter_map(|slot| {
-        let release = slot.left.first()?;
-        let planned = ChosenRelease::new(&choices, slot, release, planner.matrix);
+    let planned = choices.packages.iter().filter_map(|package| {
+        let release = package.left.first()?;
+        let planned = ChosenRelease::new(&choices, package, release, planner.matrix);
         Some(planned.with_its_source(planner, release))
     });
     let mut torch: Vec<Spec> =

@@ -47,7 +47,7 @@ pub enum Evidence {
 
 impl ChosenRelease {
     /// PyPI's build.
-    pub fn new(choices: &Choices, slot: &Undecided, release: &Release, matrix: &Matrix) -> Self {
+    pub fn new(choices: &Choices, package: &Undecided, release: &Release, matrix: &Matrix) -> Self {
         let row = &release.group.row;
         let evidence = match row.unseen.0.contains(&release.version) {
             true if row.has_binaries() => Evidence::Neighbours,
@@ -55,13 +55,13 @@ impl ChosenRelease {
             false => Evidence::All,
         };
         Self {
-            name: slot.name.clone(),
+            name: package.name.clone(),
             version: release.version.to_string(),
             row: row.clone(),
             obstacle: release.group.obstacle,
-            role: role(choices, slot, matrix),
+            role: role(choices, package, matrix),
             evidence,
-            users: slot.users.clone(),
+            users: package.users.clone(),
         }
     }
 
@@ -143,25 +143,25 @@ pub fn torch_in_tag(tag: &Variant) -> Option<pep440_rs::VersionSpecifiers> {
     format!("=={release}.*").parse().ok()
 }
 
-pub fn role(choices: &Choices, slot: &Undecided, matrix: &Matrix) -> Role {
+pub fn role(choices: &Choices, package: &Undecided, matrix: &Matrix) -> Role {
     let runs_on_it = |other: &Undecided| {
         let needs = matrix.packages().package.get(&other.name);
-        other.is_named && needs.is_some_and(|needs| needs.runs_on.contains(&slot.name))
+        other.is_named && needs.is_some_and(|needs| needs.runs_on.contains(&package.name))
     };
     // A lock lists every package, so there its list does not tell what is a part.
-    let is_locked = choices.pins_on(&slot.name).any(|pin| pin.spec.is_locked);
+    let is_locked = choices.pins_on(&package.name).any(|pin| pin.spec.is_locked);
     let is_its_engine = |other: &Undecided| {
         other.left.first().is_some_and(|release| {
             let group = &release.group;
             !group.row.targets.0.is_empty()
-                && group.requirements().iter().any(|spec| spec.name == slot.name)
+                && group.requirements().iter().any(|spec| spec.name == package.name)
         })
     };
-    if choices.slots.iter().any(runs_on_it) || (slot.is_named && !is_locked) {
+    if choices.packages.iter().any(runs_on_it) || (package.is_named && !is_locked) {
         Role::Named
-    } else if choices.slots.iter().any(is_its_engine) {
+    } else if choices.packages.iter().any(is_its_engine) {
         Role::Part
-    } else if slot.is_named {
+    } else if package.is_named {
         Role::Named
     } else {
         Role::Dependency

@@ -30,7 +30,7 @@ pub fn run(
     command::weigh(&stack, &mut diagnostics.findings);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());
-    let planned_packages = job.planned.into_iter().map(|placed| placed.software).collect();
+    let planned_packages = job.planned.into_iter().map(|planned| planned.software).collect();
     let mut report = Report { planned_packages, ..policy.report(diagnostics, machine, frameworks) };
     report.basis.extend(age.map(|remark| format!(" {remark}")));
     report

@@ -45,7 +45,7 @@ pub use process::{
 };
 use progress::Progress;
 use ptxas::PtxasRunner;
-pub use python::Interpreter;
+pub use python::{Interpreter, uv_project_of};
 use session::Session;
 pub use software::programs::Program;
 pub use software::wheel::{facts as wheel_facts, read as read_wheel};

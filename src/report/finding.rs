@@ -4,11 +4,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::symptoms::{Placeholder, Symptom};
 use super::{Certainty, CheckId, Fix, JobNeed, Kind, Scope, Severity};
-use crate::snapshot::FrameworkId;
+use crate::snapshot::{Caller, FrameworkId};
 
 /// Lets one finding point at another, however either is changed afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FindingId(u64);
+
+/// Says whether one finding is the cause of another, and so is to be fixed first.
+pub type IsCause = fn(cause: &Finding, effect: &Finding) -> bool;
 
 /// Which error the user would see.
 #[derive(Clone, Debug)]
@@ -49,6 +52,9 @@ pub struct Finding {
     pub(super) shared_file: Option<String>,
     /// The findings to fix first. The policy shows this one only if none of them counts.
     pub(super) hidden_by: Vec<FindingId>,
+    /// Which findings of other checks hide it, and which it hides.
+    pub(super) causes_elsewhere: Option<IsCause>,
+    pub(super) effects_elsewhere: Option<IsCause>,
     /// It is why the job lacks GPUs.
     pub(super) explains_missing_gpus: bool,
     /// Whatever explains missing GPUs hides it.
@@ -79,6 +85,8 @@ impl Kind {
             subject: None,
             shared_file: None,
             hidden_by: Vec::new(),
+            causes_elsewhere: None,
+            effects_elsewhere: None,
             explains_missing_gpus: false,
             needs_gpus: false,
             is_temporary: false,
@@ -121,12 +129,12 @@ impl Finding {
     }
 
     /// The details, and then why it is no failure.
-    pub(super) fn all_details(&self) -> Vec<String> {
+    pub(super) fn all_details(&self, caller: Caller) -> Vec<String> {
         let mut details = self.details.clone();
         match (&self.certainty, self.need) {
             (Certainty::Uncertain(reason), _) => details.push(reason.clone()),
             (_, JobNeed::OnlyIf(condition)) if self.harm == Severity::Fail => {
-                details.extend(condition.remark(self.subject().as_deref()));
+                details.extend(condition.remark(self.subject().as_deref(), caller));
             }
             _ => {}
         }
@@ -134,9 +142,9 @@ impl Finding {
     }
 
     /// The headline and the details as one line.
-    pub fn message(&self) -> String {
+    pub fn message(&self, caller: Caller) -> String {
         let mut message = self.headline.clone();
-        for detail in self.all_details() {
+        for detail in self.all_details(caller) {
             // A detail that ends in a path has no full stop of its own.
             message.push_str(if message.ends_with('.') { " " } else { ". " });
             message.push_str(&detail);
@@ -218,6 +226,15 @@ impl Finding {
     pub fn hidden_by<'a>(mut self, causes: impl IntoIterator<Item = &'a Self>) -> Self {
         self.hidden_by.extend(causes.into_iter().map(|cause| cause.id));
         self
+    }
+
+    /// A check does not see the findings of the others, so it describes the ones that it means.
+    pub fn hidden_if(self, is_cause: IsCause) -> Self {
+        Self { causes_elsewhere: Some(is_cause), ..self }
+    }
+
+    pub fn hiding_if(self, is_cause: IsCause) -> Self {
+        Self { effects_elsewhere: Some(is_cause), ..self }
     }
 
     pub fn explaining_missing_gpus(self) -> Self {

@@ -6,6 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::matrix::Unverified;
+use crate::snapshot::Caller;
 
 /// How much a finding matters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -95,14 +96,14 @@ impl JobNeed {
 
 impl Condition {
     /// What would turn the warning into a failure.
-    pub(super) fn remark(self, package: Option<&str>) -> Option<String> {
+    pub(super) fn remark(self, package: Option<&str>, caller: Caller) -> Option<String> {
         let (what, option) = match self {
             Self::UsesThatPart => return None,
-            Self::Compiles => ("compiles CUDA code", "--build".to_owned()),
-            Self::UsesPackage => (&*format!("uses {}", package?), format!("--for {}", package?)),
-            Self::UsesPython => ("uses this Python", "--python".to_owned()),
-            Self::UsesGpu => ("uses this GPU", "--gpus".to_owned()),
-            Self::UsesSeveralGpus => ("uses several GPUs", "--gpus".to_owned()),
+            Self::Compiles => ("compiles CUDA code", caller.flag("build")),
+            Self::UsesPackage => (&*format!("uses {}", package?), caller.with("for", package?)),
+            Self::UsesPython => ("uses this Python", caller.option("python")),
+            Self::UsesGpu => ("uses this GPU", caller.option("gpus")),
+            Self::UsesSeveralGpus => ("uses several GPUs", caller.option("gpus")),
         };
         Some(format!("This is a failure only if your job {what}. If it does, add {option}."))
     }

@@ -20,6 +20,9 @@ pub struct Host {
     /// The C library, which decides what wheels pip takes.
     pub glibc: Option<Version>,
     pub shell: Shell,
+    /// Of this run, whatever machine it checks.
+    #[serde(skip)]
+    pub caller: super::Caller,
     pub root: bool,
     /// `/dev/shm`.
     pub shm: Fact<SharedMemory>,

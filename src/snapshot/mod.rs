@@ -4,6 +4,7 @@
 
 mod allocation;
 mod assumed;
+mod caller;
 mod compiler;
 mod driver;
 mod fact;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use allocation::*;
 pub use assumed::*;
+pub use caller::*;
 pub use compiler::*;
 pub use driver::*;
 pub use fact::*;

@@ -89,7 +89,7 @@ impl<'s, 'a> Chooser<'s, 'a> {
 
         let place = *choices.torches.first()?;
         let (mut packages, mut implied) = (Vec::new(), Vec::new());
-        for package in &choices.slots {
+        for package in &choices.packages {
             let release = package.left.first()?;
             if self.is_untouched(release, &bases[place]) {
                 continue;
@@ -191,7 +191,7 @@ impl<'s, 'a> Chooser<'s, 'a> {
         if chosen.obstacle.is_some() || chosen.evidence == Evidence::Unknown {
             return None;
         }
-        // What is only believed to fail is no better a choice.
+        // A fault that is not certain still rules a release out.
         chosen.evidence = Evidence::All;
         let frameworks = self.search.frameworks_of(base);
         Some(chosen.beside(frameworks.iter().find(|one| one.id == FrameworkId::Torch), planner))

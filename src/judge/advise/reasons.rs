@@ -11,16 +11,23 @@ use crate::judge::{checks, fixes};
 use crate::matrix::Published;
 use crate::matrix::profiles::profile;
 use crate::report::{Finding, Installable, Policy, Severity, codes};
-use crate::snapshot::{Driver, Fact, Framework};
+use crate::snapshot::{Caller, Driver, Fact, Framework};
 use crate::util::text;
 use crate::util::units::Version;
 
 pub fn why_no_framework_works(stack: &Stack) -> Option<String> {
     let driver = &stack.machine.driver;
     if stack.gpus.is_empty() && (driver.version.is_none() || checks::cuda_was_asked(stack)) {
-        let reason = "CUDA sees no GPU here. Run cuda-preflight to see why. To plan for another \
-                      machine, describe it: --assume gpu=H100 --assume driver=580.95.05";
-        return Some(reason.to_owned());
+        let (check, assume) = match stack.caller() {
+            Caller::CommandLine => {
+                ("cuda-preflight", "--assume gpu=H100 --assume driver=580.95.05")
+            }
+            Caller::Python => ("check()", r#"assume={"gpu": "H100", "driver": "580.95.05"}"#),
+        };
+        return Some(format!(
+            "CUDA sees no GPU here. Run {check} to see why. To plan for another machine, describe \
+             it: {assume}"
+        ));
     }
     if let Some(finding) = checks::unsupported_by_driver(stack) {
         return Some(format!("Fix the driver first. {}", as_sentences(&finding)));
@@ -34,7 +41,7 @@ pub fn why_no_framework_works(stack: &Stack) -> Option<String> {
 }
 
 fn as_sentences(finding: &Finding) -> String {
-    format!("{}.", finding.message().trim_end_matches('.'))
+    format!("{}.", finding.message(Caller::default()).trim_end_matches('.'))
 }
 
 /// `is_lone`: only a framework was asked for.

@@ -32,12 +32,16 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     });
     let is_supported = release.is_some_and(|release| nvcc.limit_against(release).is_none());
     let status = if is_supported { Status::Pass } else { Status::Skip };
-    diagnostics.row(CheckId::Build, status, format!("{}; --build tests them", tools(nvcc)));
+    diagnostics.row(
+        CheckId::Build,
+        status,
+        format!("{}; {} tests them", tools(nvcc), stack.caller().flag("build")),
+    );
     diagnostics.extend(problem);
 }
 
 /// Warnings for a package that runs nvcc, such as "deepspeed 0.18.0". The caller sets their check.
-pub fn problems_for(
+pub fn nvcc_faults_at_run_time(
     stack: &Stack,
     who: &str,
     oldest_nvcc: Option<&Version>,
@@ -67,7 +71,7 @@ pub fn problems_for(
 }
 
 /// For a package with no wheel. Its build may download one after all, but it first asks for nvcc.
-pub fn problems_to_install(stack: &Stack, who: &str, oldest: Option<&Version>) -> Vec<Finding> {
+pub fn nvcc_faults_at_install(stack: &Stack, who: &str, oldest: Option<&Version>) -> Vec<Finding> {
     let findings = match stack.nvcc() {
         Fact::Known(nvcc) => {
             let if_compiled = [
@@ -105,9 +109,13 @@ fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
         }
     };
     diagnostics.row(CheckId::Build, status, summary);
-    for finding in findings {
-        add(diagnostics, finding.under(CheckId::Build));
-    }
+    // Other checks can say the same, without knowing that the job compiles. One of the two is shown.
+    diagnostics.extend(findings.into_iter().map(|finding| {
+        finding
+            .under(CheckId::Build)
+            .hidden_if(|other, own| is_same_cause(own, other) && other.is_failure())
+            .hiding_if(|own, other| is_same_cause(own, other) && !other.is_failure())
+    }));
 }
 
 /// Another nvcc has other limits, so its own problems come before those of the host compiler.
@@ -120,21 +128,6 @@ fn obstacles(stack: &Stack, nvcc: &Nvcc) -> Vec<Finding> {
         trial::unfinished(stack, nvcc),
     ];
     in_order(findings.into_iter().flatten())
-}
-
-/// Other checks can say the same, without knowing that the job compiles. One of the two is shown.
-fn add(diagnostics: &mut Diagnostics, mut finding: Finding) {
-    for other in &mut diagnostics.findings {
-        if !is_same_cause(&finding, other) {
-            continue;
-        }
-        if other.is_failure() {
-            finding = finding.hidden_by([&*other]);
-        } else {
-            *other = other.clone().hidden_by([&finding]);
-        }
-    }
-    diagnostics.add(finding);
 }
 
 fn is_same_cause(own: &Finding, other: &Finding) -> bool {

@@ -17,14 +17,15 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         return diagnostics.row(CheckId::Jit, Status::Skip, "not tested: the machine is assumed");
     }
     for (failure, gpus) in failures(stack) {
-        let finding = finding(stack, failure, &gpus).on_gpus(gpus.indices());
+        let mut finding = finding(stack, failure, &gpus).on_gpus(gpus.indices());
         // Failing memory can cause any error, but a wrong result must always be seen.
-        let is_cause = |cause: &&Finding| {
-            *cause.kind == codes::GPU_UNHEALTHY
-                && failure.cause != Cause::WrongResult
-                && gpus.indices().all(|index| cause.gpus.contains(&index))
-        };
-        diagnostics.add(finding.hidden_by(diagnostics.findings.iter().filter(is_cause)));
+        if failure.cause != Cause::WrongResult {
+            finding = finding.hidden_if(|cause, own| {
+                *cause.kind == codes::GPU_UNHEALTHY
+                    && own.gpus.iter().all(|index| cause.gpus.contains(index))
+            });
+        }
+        diagnostics.add(finding);
     }
     let (status, summary) = summary(stack);
     diagnostics.row(CheckId::Jit, status, summary);

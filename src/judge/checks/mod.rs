@@ -35,8 +35,7 @@ pub use software::{planned_findings, weigh_plan};
 const NOT_CHECKED: &str = "not checked";
 
 pub fn run(stack: &Stack) -> Diagnostics {
-    let mut diagnostics = Diagnostics::default();
-    for check in [
+    let checks = [
         driver::check,
         gpu::check,
         vram::check,
@@ -54,9 +53,8 @@ pub fn run(stack: &Stack) -> Diagnostics {
         model::check,
         requirements::check,
         unexamined::check,
-    ] {
-        check(stack, &mut diagnostics);
-    }
+    ];
+    let mut diagnostics = run_each(stack, &checks);
     let keys: [(CheckId, &[FactKey]); 4] = [
         (CheckId::Driver, &[FactKey::Driver]),
         (CheckId::Gpu, &[FactKey::Gpu, FactKey::Gpus]),
@@ -74,16 +72,26 @@ pub fn run(stack: &Stack) -> Diagnostics {
     diagnostics
 }
 
+/// No check sees the findings of another, so their order decides only that of the report.
+fn run_each(stack: &Stack, checks: &[fn(&Stack, &mut Diagnostics)]) -> Diagnostics {
+    Diagnostics::join(checks.iter().map(|check| {
+        let mut own = Diagnostics::default();
+        check(stack, &mut own);
+        own
+    }))
+}
+
 /// The checks whose findings another build could change, as if the job needed every framework.
 pub fn run_on_software(stack: &Stack) -> Vec<Finding> {
-    let mut diagnostics = Diagnostics::default();
+    run_each(stack, &[check_builds, software::check_packages]).findings
+}
+
+fn check_builds(stack: &Stack, diagnostics: &mut Diagnostics) {
     for framework in stack.frameworks {
         let need = JobNeed::unless_known(!stack.is_companion(framework), Condition::UsesPackage);
         let findings = build_findings(stack, framework).into_iter();
         diagnostics.extend(findings.map(|one| one.needed(need).for_framework(framework.id)));
     }
-    software::check_packages(stack, &mut diagnostics);
-    diagnostics.findings
 }
 
 /// The row of a part of CUDA that was not found.

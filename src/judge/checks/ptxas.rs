@@ -33,14 +33,14 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     match stack.ptxas {
         // A framework that runs it has the finding, with the severity that its use gives it.
         Some(_) if in_frameworks.iter().any(|(_, ptxas)| is_systems(ptxas)) => {}
-        Some(ptxas) => diagnostics.extend(system_problems(stack, ptxas, &diagnostics.findings)),
+        Some(ptxas) => diagnostics.extend(of_systems_ptxas(stack, ptxas)),
         None if stack.frameworks.is_empty() => diagnostics.extend(missing_from_toolkit(stack)),
         None => {}
     }
 }
 
 /// The problems of the ptxas that this shell runs.
-fn system_problems(stack: &Stack, ptxas: &Ptxas, earlier: &[Finding]) -> Vec<Finding> {
+fn of_systems_ptxas(stack: &Stack, ptxas: &Ptxas) -> Vec<Finding> {
     let major = ptxas.version.known().or(stack.toolkit_version()).map(Version::major);
     let complete = |mut finding: Finding| {
         let stack = &toolkit_fix::for_finding(stack, &finding);
@@ -50,7 +50,7 @@ fn system_problems(stack: &Stack, ptxas: &Ptxas, earlier: &[Finding]) -> Vec<Fin
         }
         if toolkit::says_too_new(&finding) && major <= stack.toolkit_version().map(Version::major) {
             // Another toolkit brings another ptxas, and a driver for this toolkit runs this one.
-            finding = finding.hidden_by(earlier.iter().filter(|one| is_too_new_toolkit(one)));
+            finding = finding.hidden_if(|cause, _| is_too_new_toolkit(cause));
         }
         if !stack.frameworks.is_empty() {
             finding = finding.detail("Your frameworks do not use this ptxas.");

@@ -15,7 +15,7 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     diagnostics.extend(stale_variable(stack));
     let Some(toolkit) = stack.toolkit else { return };
     if let Some(cuda) = &toolkit.version {
-        diagnostics.extend(version_problems(stack, toolkit, cuda));
+        diagnostics.extend(version_faults(stack, toolkit, cuda));
         diagnostics.extend(newer_than_table(stack, cuda));
     }
     diagnostics.extend(without_libdevice(stack, toolkit));
@@ -47,7 +47,7 @@ fn place(toolkit: &Toolkit) -> String {
     format!("Toolkit: {}", toolkit.root)
 }
 
-fn version_problems(stack: &Stack, toolkit: &Toolkit, cuda: &Version) -> Vec<Finding> {
+fn version_faults(stack: &Stack, toolkit: &Toolkit, cuda: &Version) -> Vec<Finding> {
     let label = format!("CUDA {cuda}");
     let too_new = [
         dropped_gpu(stack, &label, cuda, trials(stack, toolkit, cuda), Severity::Fail),
@@ -134,14 +134,13 @@ fn newer_than_driver(stack: &Stack, toolkit: &Toolkit) -> Option<Finding> {
     )
 }
 
-/// Runs after every check of a ptxas, because an old toolkit is first called ptxas-too-old.
+/// An old toolkit is called ptxas-too-old, if its ptxas is the one that is used.
 pub fn check_nvcc(stack: &Stack, diagnostics: &mut Diagnostics) {
     let Some(mut finding) = nvcc_too_old(stack) else { return };
     let is_too_old =
         |ptxas: &Ptxas| stack.not_yet_supported(ptxas.version.known(), &ptxas.trials).is_some();
     if stack.ptxas.is_some_and(is_too_old) {
-        let is_cause = |cause: &&Finding| *cause.kind == codes::PTXAS_TOO_OLD;
-        finding = finding.hidden_by(diagnostics.findings.iter().filter(is_cause));
+        finding = finding.hidden_if(|cause, _| *cause.kind == codes::PTXAS_TOO_OLD);
     }
     diagnostics.add(finding);
 }

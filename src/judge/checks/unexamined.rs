@@ -20,19 +20,15 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         }
         findings.push(finding);
     }
-    let failures: Vec<Finding> =
-        diagnostics.findings.iter().filter(|finding| finding.is_failure()).cloned().collect();
-    for finding in findings {
-        let causes = failures.iter().filter(|failure| explains(failure, &finding));
-        let causes: Vec<&Finding> = causes.collect();
-        diagnostics.extend([finding.hidden_by(causes)]);
-    }
+    diagnostics.extend(findings.into_iter().map(|finding| finding.hidden_if(explains)));
 }
 
-fn explains(failure: &Finding, unchecked: &Finding) -> bool {
-    [&codes::NOT_CHECKED, &codes::DRIVER_HUNG].contains(&failure.kind)
-        || ([&codes::WHEEL_CONFLICT, &codes::NO_MATCHING_WHEEL].contains(&failure.kind)
-            && failure.check() == unchecked.check())
+fn explains(cause: &Finding, unchecked: &Finding) -> bool {
+    let is_of_same_check = [&codes::WHEEL_CONFLICT, &codes::NO_MATCHING_WHEEL]
+        .contains(&cause.kind)
+        && cause.check() == unchecked.check();
+    cause.is_failure()
+        && (is_of_same_check || [&codes::NOT_CHECKED, &codes::DRIVER_HUNG].contains(&cause.kind))
 }
 
 /// Why a child process never reached the driver.
@@ -180,8 +176,10 @@ fn nothing_for_deep(stack: &Stack) -> Option<Finding> {
             .warn("--deep had no framework to test.")
             .detail("It tests only the frameworks that are installed.")
             .under(CheckId::Python)
-            .fix(Fix::advice(
-                "Choose the environment of your job with --python, or do not use --deep.",
-            )),
+            .fix(Fix::advice(format!(
+                "Choose the environment of your job with {}, or do not use {}.",
+                stack.caller().option("python"),
+                stack.caller().flag("deep")
+            ))),
     )
 }

@@ -17,7 +17,8 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     if stack.gpus.is_empty() {
         super::row_without_gpu(stack, diagnostics, CheckId::Vram);
         if let Some(needed) = stack.job.min_vram {
-            diagnostics.add(not_checked(needed, super::why_no_gpu(stack)).hidden_by_missing_gpus());
+            diagnostics
+                .add(not_checked(stack, needed, super::why_no_gpu(stack)).hidden_by_missing_gpus());
         }
     }
     for gpu in &stack.gpus {
@@ -56,7 +57,9 @@ fn as_sold(stack: &Stack, gpu: &VisibleGpu, finding: Finding) -> Finding {
     };
     let gb = size.0 >> 30;
     let fix = format!(
-        "To ask for a card of this size, use --require 'vram>={gb}GB' instead of --min-vram."
+        "To ask for a card of this size, use {} instead of {}.",
+        stack.caller().with("require", format!("vram>={gb}GB")),
+        stack.caller().option("min-vram")
     );
     finding
         .detail(format!("This card is sold as {gb} GB, but not all of that is ever free."))
@@ -82,8 +85,12 @@ fn too_full(stack: &Stack, gpu: &VisibleGpu) -> Option<Finding> {
             return None;
         }
         if facts.free_bytes.is_none() {
-            let finding = not_checked(needed, &format!("The free memory of {label} is unknown."));
-            let state = Fix::advice("Say how much memory the card has, as in --assume vram=80GiB.");
+            let finding =
+                not_checked(stack, needed, &format!("The free memory of {label} is unknown."));
+            let state = Fix::advice(format!(
+                "Say how much memory the card has, as in {}.",
+                stack.caller().with("assume", "vram=80GiB")
+            ));
             return Some(finding.fixes_first(stack.machine.assumes(FactKey::Gpu).then_some(state)));
         }
         let finding = codes::VRAM_LOW.fail(format!("{label} does not have enough free memory."));
@@ -193,14 +200,15 @@ fn is_mostly_used(gpu: &Gpu) -> bool {
     !gpu.integrated && used > total.minus(used) && used > DESKTOP
 }
 
-fn not_checked(needed: Size, reason: &str) -> Finding {
+fn not_checked(stack: &Stack, needed: Size, reason: &str) -> Finding {
     codes::REQUIREMENT_UNMET
         .fail(format!("The job needs {needed} of free GPU memory, which could not be checked."))
         .detail(reason)
         .under(CheckId::Vram)
-        .fix(Fix::advice(
-            "Run the check on a machine with a working GPU, or do not use --min-vram.",
-        ))
+        .fix(Fix::advice(format!(
+            "Run the check on a machine with a working GPU, or do not use {}.",
+            stack.caller().option("min-vram")
+        )))
 }
 
 /// "python (pid 41, 1.5 GiB) and Xorg (pid 7, 300 MiB)".

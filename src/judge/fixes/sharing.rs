@@ -54,7 +54,7 @@ fn other_users<'a>(stack: &Stack<'a>, binary: &Binary) -> Vec<Binary<'a>> {
     let all = stack.frameworks.iter().filter_map(|framework| {
         Some(Binary::of_framework(stack, framework, framework.build.known()?))
     });
-    all.filter(|other| other.label != binary.label)
+    all.filter(|other| other.framework != binary.framework)
         .filter(|other| other.cuda().map(Version::major) == binary.cuda().map(Version::major))
         .filter(|other| other.use_of(Library::Cudnn).is_some_and(uses_wheel))
         .collect()

@@ -5,13 +5,15 @@ use crate::matrix::DriverFit;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Kernels, Libraries, Search, profile};
 use crate::report::Fix;
-use crate::snapshot::{Build, Framework, LibraryUse, Os};
+use crate::snapshot::{Build, Framework, FrameworkId, LibraryUse, Os};
 use crate::util::units::{Capability, Suffix, Target, Version};
 
 /// All that the rules for kernels and libraries know of what they check.
 pub struct Binary<'a> {
     /// "torch 2.3.1+cu121".
     pub label: String,
+    /// None for a package or a program.
+    pub framework: Option<FrameworkId>,
     pub release: Option<Version>,
     pub is_installed: bool,
     pub is_from_conda: bool,
@@ -30,6 +32,7 @@ impl<'a> Binary<'a> {
         let profile = profile(framework.id);
         Self {
             label: framework.label(),
+            framework: Some(framework.id),
             release: framework.release(),
             is_installed: framework.is_installed(),
             is_from_conda: framework.is_installed()

@@ -67,9 +67,9 @@ impl<'a> Stack<'a> {
         if gpus.is_empty() {
             return None;
         }
-        let is_only_believed =
+        let is_unverified =
             |gpu| outcome(trials, gpu).is_none() && self.matrix.architectures.unverified(gpu).0;
-        let unverified = Unverified(gpus.capabilities().into_iter().all(is_only_believed));
+        let unverified = Unverified(gpus.capabilities().into_iter().all(is_unverified));
         Some(Unsupported { gpus, nearest_release: None, unverified })
     }
 

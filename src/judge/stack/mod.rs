@@ -11,7 +11,7 @@ use crate::judge::job::Job;
 use crate::matrix::{DriverFit, Matrix};
 use crate::report::{Condition, JobNeed};
 use crate::snapshot::{
-    Allocation, Cudnn, FactKey, Framework, Gpu, Origin, Ptxas, Snapshot, Toolkit,
+    Allocation, Caller, Cudnn, FactKey, Framework, Gpu, Origin, Ptxas, Snapshot, Toolkit,
 };
 use crate::util::units::{Capability, Version};
 pub use binary::{Binary, Coverage};
@@ -104,6 +104,10 @@ impl<'a> Stack<'a> {
     /// "Your driver is 535.129.03 (CUDA 12.2)."
     pub fn your_driver(&self) -> String {
         format!("Your driver is {}.", self.driver_label())
+    }
+
+    pub fn caller(&self) -> Caller {
+        self.machine.host.caller
     }
 
     pub fn is_driver_too_old_for(&self, cuda: &Version) -> bool {

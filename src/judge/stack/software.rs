@@ -13,14 +13,14 @@ impl<'a> Stack<'a> {
     pub fn packages(&self) -> impl Iterator<Item = &'a Software> {
         self.machine.packages.items().iter().filter(|package| {
             self.specs_of(package).all(|spec| is_met_by(spec, &package.version))
-                && self.job.planned.iter().all(|placed| placed.software.name != package.name)
+                && self.job.planned.iter().all(|planned| planned.software.name != package.name)
         })
     }
 
     /// Whether the job will have it, installed or planned.
     pub fn has_package(&self, name: &str) -> bool {
         self.job.packages.others().any(|spec| spec.name == name)
-            || self.job.planned.iter().any(|placed| placed.software.name == name)
+            || self.job.planned.iter().any(|planned| planned.software.name == name)
             || self.packages().any(|package| package.name == name)
     }
 

@@ -29,9 +29,8 @@ pub fn is_from_conda(package: &Package) -> bool {
     installer.is_some_and(|installer| installer.trim() == "conda")
 }
 
-/// The project that `uv sync` keeps this environment in step with.
-pub fn uv_project(prefix: &Path) -> Option<UvProject> {
-    let folder = prefix.parent().filter(|_| prefix.ends_with(".venv"))?;
+/// None unless uv has locked the project in this folder.
+pub fn uv_project(folder: &Path) -> Option<UvProject> {
     folder.join("uv.lock").is_file().then_some(())?;
     let file: toml::Table = files::read_text(folder.join("pyproject.toml"))?.parse().ok()?;
     let listed = file.get("project")?.get("dependencies").and_then(toml::Value::as_array);

@@ -60,8 +60,18 @@ impl Interpreter {
     }
 }
 
+/// The project that `uv sync` keeps this environment in step with.
 pub fn uv_project(python: &Python) -> Option<UvProject> {
-    manager::uv_project(&files::path(&python.prefix))
+    let prefix = files::path(&python.prefix);
+    manager::uv_project(prefix.parent().filter(|_| prefix.ends_with(".venv"))?)
+}
+
+/// The locked project that one of the files of `-r` belongs to.
+pub fn uv_project_of(paths: &[PathBuf]) -> Option<UvProject> {
+    let is_of_project =
+        |path: &&PathBuf| path.ends_with("uv.lock") || path.ends_with("pyproject.toml");
+    let path = std::path::absolute(paths.iter().find(is_of_project)?).ok()?;
+    manager::uv_project(path.parent()?)
 }
 
 pub fn describe(session: &Session, named: Option<Interpreter>) -> Fact<Python> {

@@ -10,7 +10,7 @@ use crate::judge::stack::{Binary, Stack};
 use crate::matrix::profiles::Kernels;
 use crate::report::{Finding, Severity};
 use crate::snapshot::{LibraryUse, Need};
-pub use kernels::{missing_for_gpus as kernel_problems, supported_gpus};
+pub use kernels::{missing_for_gpus as missing_kernels, supported_gpus};
 
 /// A binary's problems.
 pub struct Problems {
@@ -28,7 +28,7 @@ impl Problems {
     }
 }
 
-pub fn problems(stack: &Stack, binary: &Binary) -> Problems {
+pub fn faults(stack: &Stack, binary: &Binary) -> Problems {
     let mut of_build = kernels::missing_for_gpus(stack, binary);
     of_build.extend(driver_too_old(stack, binary, &of_build));
     let mut problems = Problems { of_build, of_libraries: faulty::not_loading(stack, binary) };
@@ -51,7 +51,7 @@ fn affects_job(stack: &Stack, finding: &Finding) -> bool {
         && (finding.gpus.is_empty() || finding.gpus.iter().any(is_used))
 }
 
-pub fn library_problems(stack: &Stack, binary: &Binary) -> Vec<Finding> {
+pub fn library_faults(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     [faulty::not_loading(stack, binary), missing::libraries(stack, binary)].concat()
 }
 

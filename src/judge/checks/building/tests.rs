@@ -11,7 +11,7 @@ fn for_package(facts: &[&str], oldest: Option<&str>) -> Vec<Finding> {
     let facts: Vec<Assumption> = facts.iter().map(|fact| fact.parse().unwrap()).collect();
     Assumed::gather(&facts, &matrix).unwrap().apply(&mut machine, &matrix);
     let oldest: Option<Version> = oldest.map(|version| version.parse().unwrap());
-    problems_for(
+    nvcc_faults_at_run_time(
         &Stack::resolve(&machine, &matrix, &job, &[]),
         "kernels 1.0",
         oldest.as_ref(),
@@ -33,7 +33,10 @@ fn a_package_gets_a_warning_with_its_name_and_a_fix() {
         assert_eq!(codes, Vec::from_iter(expected), "{cuda}");
         for finding in findings {
             assert_eq!(finding.severity(), Severity::Warn);
-            assert!(finding.message().contains("kernels 1.0") && !finding.fixes.is_empty());
+            assert!(
+                finding.message(Default::default()).contains("kernels 1.0")
+                    && !finding.fixes.is_empty()
+            );
         }
     }
 }

@@ -74,7 +74,11 @@ pub fn unfinished(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     let finding = codes::NOT_CHECKED
         .warn(headline)
         .detail("The snapshot was saved with other GPUs.")
-        .fix(Fix::advice("Use --build on the machine itself, with the same --assume."));
+        .fix(Fix::advice(format!(
+            "Use {} on the machine itself, with the same {}.",
+            stack.caller().flag("build"),
+            stack.caller().option("assume")
+        )));
     (!untried.is_empty()).then_some(finding)
 }
 

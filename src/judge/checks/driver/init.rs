@@ -19,8 +19,10 @@ pub fn fabric_not_ready(stack: &Stack, failure: &Failure) -> Finding {
         (false, None) => "is not running",
     };
     let start = in_guest.unwrap_or_else(|| vec![fix::install_fabric_manager(stack)]);
-    let wait =
-        Fix::new("If the machine has just booted, wait.", [Step::run("cuda-preflight --wait 120")]);
+    let wait = Fix::new(
+        "If the machine has just booted, wait.",
+        [Step::run(stack.caller().check_with("wait", 120))],
+    );
     let wait = (!stack.job.waits).then_some(wait);
     codes::FABRIC_NOT_READY
         .fail("The links between the GPUs (NVSwitch) are not ready.")

@@ -51,7 +51,10 @@ fn after_failure(
         let finding = codes::NOT_CHECKED
             .warn(format!("The test of --deep could not run for {}.", framework.label()))
             .detail("The GPU is in exclusive mode, and the program that started this check has it.")
-            .fix(Fix::advice("Use --deep before your program first uses the GPU."));
+            .fix(Fix::advice(format!(
+                "Use {} before your program first uses the GPU.",
+                stack.caller().flag("deep")
+            )));
         findings.push(finding);
         return findings;
     }

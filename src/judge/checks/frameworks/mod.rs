@@ -105,7 +105,7 @@ pub fn build_findings(stack: &Stack, framework: &Framework) -> Vec<Finding> {
 
 fn cuda_build_findings(stack: &Stack, framework: &Framework, build: &Build) -> Vec<Finding> {
     let binary = Binary::of_framework(stack, framework, build);
-    let problems = binary::problems(stack, &binary);
+    let problems = binary::faults(stack, &binary);
     let blocking = problems.blocking(&binary);
     let mut later = Vec::from_iter(told_to_use_cpu(stack, framework));
     later.extend(wheels::conflicts(stack, framework));

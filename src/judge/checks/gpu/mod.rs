@@ -178,7 +178,10 @@ fn too_few(stack: &Stack) -> Option<Finding> {
             codes::REQUIREMENT_UNMET
                 .fail(format!("{needs}, but the number of GPUs is unknown."))
                 .under(CheckId::Gpu)
-                .fix(Fix::advice("Run the check on the machine itself, or do not use --gpus.")),
+                .fix(Fix::advice(format!(
+                    "Run the check on the machine itself, or do not use {}.",
+                    stack.caller().option("gpus")
+                ))),
         );
     }
     let has_mig = stack.gpus.iter().any(|gpu| gpu.facts.is_mig_instance);

@@ -8,14 +8,13 @@ use crate::judge::stack::Stack;
 use crate::report::{CheckId, Diagnostics, Status};
 use crate::util::text;
 
-/// Runs after the checks whose findings may explain a failed all-reduce, or follow from it.
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     if stack.gpus.is_empty() || stack.machine.is_described() {
         return;
     }
     let mut findings = nvlink::not_working(stack);
     findings.extend(network::misconfigured(stack));
-    let of_trials = trials::failures(stack, &findings, &mut diagnostics.findings);
+    let of_trials = trials::failures(stack, &findings);
     findings.extend(of_trials);
     if stack.gpus_of_job() < 2 && findings.is_empty() {
         return;

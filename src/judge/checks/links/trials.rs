@@ -15,8 +15,8 @@ const MAX_PAIRS_NAMED: usize = 4;
 const CHECK_PLATFORM: &str = "Have the machine's IOMMU and PCIe ACS settings checked. They are the \
                               usual cause. `dcgmi diag -r 2` tests the links further.";
 
-/// `read` has the findings of this check so far, and `others` those of the other checks.
-pub fn failures(stack: &Stack, read: &[Finding], others: &mut [Finding]) -> Vec<Finding> {
+/// `read` has the findings of this check so far.
+pub fn failures(stack: &Stack, read: &[Finding]) -> Vec<Finding> {
     let Some(tests) = &stack.machine.link_tests else { return Vec::from_iter(untried(stack)) };
     let mut findings = Vec::from_iter(copies(stack, tests));
     let Some(nccl) = &tests.nccl else {
@@ -29,15 +29,16 @@ pub fn failures(stack: &Stack, read: &[Finding], others: &mut [Finding]) -> Vec<
         findings.push(unfinished(stack, "NCCL", failure));
         return findings;
     }
-    let of_build = [&codes::DRIVER_TOO_OLD, &codes::NO_KERNELS_FOR_GPU];
-    let causes = others.iter().filter(|other| of_build.contains(&other.kind));
-    let finding =
-        all_reduce(stack, tests, nccl, failure).hidden_by(causes.chain(read).chain(&findings));
-    let of_shm = [&codes::SHM_SMALL, &codes::SHM_UNWRITABLE];
-    for other in others.iter_mut().filter(|other| of_shm.contains(&other.kind)) {
-        if nccl.works_without.contains(&Transport::Shm) {
-            *other = other.clone().hidden_by([&finding]);
-        }
+    let mut finding = all_reduce(stack, tests, nccl, failure)
+        .hidden_by(read.iter().chain(&findings))
+        .hidden_if(|cause, _| {
+            [&codes::DRIVER_TOO_OLD, &codes::NO_KERNELS_FOR_GPU].contains(&cause.kind)
+                && !matches!(cause.check(), CheckId::Packages | CheckId::Program)
+        });
+    if nccl.works_without.contains(&Transport::Shm) {
+        finding = finding.hiding_if(|_, other| {
+            [&codes::SHM_SMALL, &codes::SHM_UNWRITABLE].contains(&other.kind)
+        });
     }
     findings.push(finding);
     findings
@@ -46,9 +47,9 @@ pub fn failures(stack: &Stack, read: &[Finding], others: &mut [Finding]) -> Vec<
 fn untried(stack: &Stack) -> Option<Finding> {
     let is_asked = stack.job.deep && stack.allocation.count.is_some() && stack.gpus_of_job() > 1;
     (is_asked && stack.allocation.rank.is_some_and(|rank| rank.index == 0)).then(|| {
-        codes::NOT_CHECKED
-            .warn("A rank cannot test the links between the GPUs.")
-            .fix(Fix::advice("Run --deep before the launcher starts the ranks."))
+        codes::NOT_CHECKED.warn("A rank cannot test the links between the GPUs.").fix(Fix::advice(
+            format!("Run {} before the launcher starts the ranks.", stack.caller().flag("deep")),
+        ))
     })
 }
 
@@ -168,7 +169,10 @@ fn all_reduce(stack: &Stack, tests: &LinkTests, nccl: &NcclTest, failure: &Failu
             .fix(Fix::advice(CHECK_PLATFORM).on_host());
     }
     let look = "Run your job with NCCL's log on. nccl-tests and `dcgmi diag -r 2` test further.";
-    let for_one = Fix::advice("If your job uses only one GPU, say so with --gpus 1.");
+    let for_one = Fix::advice(format!(
+        "If your job uses only one GPU, say so with {}.",
+        stack.caller().with("gpus", 1)
+    ));
     finding
         .fixes(off.is_empty().then(|| Fix::new(look, [Step::set("NCCL_DEBUG", "INFO")])))
         .fixes(more_time(stack, failure))
@@ -214,17 +218,23 @@ fn without_nccl(stack: &Stack) -> Option<Finding> {
 
 pub fn summary(stack: &Stack) -> (Status, Vec<String>) {
     let Some(tests) = &stack.machine.link_tests else {
+        let deep = stack.caller().flag("deep");
         let reason = match (stack.gpus_of_job(), stack.allocation.rank, stack.job.deep) {
             (..2, ..) => return (Status::Skip, Vec::new()),
-            (_, Some(_), _) => "not tested: run --deep before the launcher starts the ranks",
-            (_, None, true) if stack.allocation.count.is_none() => {
-                "not tested: the other GPUs may be another job's. If they are yours, add --gpus all"
+            (_, Some(_), _) => {
+                format!("not tested: run {deep} before the launcher starts the ranks")
             }
-            (_, None, true) => "not tested: fewer than two whole GPUs could be used",
-            (_, None, false) => "--deep tests copies and NCCL",
+            (_, None, true) if stack.allocation.count.is_none() => {
+                let all = stack.caller().with("gpus", "all");
+                format!(
+                    "not tested: the other GPUs may be another job's. If they are yours, add {all}"
+                )
+            }
+            (_, None, true) => "not tested: fewer than two whole GPUs could be used".to_owned(),
+            (_, None, false) => format!("{deep} tests copies and NCCL"),
         };
         let status = if stack.job.deep { Status::Unknown } else { Status::Skip };
-        return (status, vec![reason.to_owned()]);
+        return (status, vec![reason]);
     };
     let passed = tests.copies.iter().filter(|copy| copy.outcome == Outcome::Ok).count();
     let copies = match (tests.copies.len(), &tests.peers) {

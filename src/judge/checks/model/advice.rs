@@ -15,8 +15,8 @@ const MAX_GPUS: u64 = 64;
 pub fn all(stack: &Stack, setup: &Setup, room: &Room, is_certain: bool) -> Vec<Fix> {
     let fixes = [
         larger_budget(setup, room),
-        shorter_context(setup, room),
-        smaller_cache(setup, room),
+        shorter_context(stack, setup, room),
+        smaller_cache(stack, setup, room),
         more_gpus(stack, setup, room),
         fewer_layers(setup, room),
         is_certain.then(|| smaller_weights(setup, room)).flatten(),
@@ -40,26 +40,28 @@ fn larger_budget(setup: &Setup, room: &Room) -> Option<String> {
         .then(|| format!("Let vLLM take more of the GPU: --gpu-memory-utilization {fraction:.2}"))
 }
 
-fn shorter_context(setup: &Setup, room: &Room) -> Option<String> {
+fn shorter_context(stack: &Stack, setup: &Setup, room: &Room) -> Option<String> {
     setup.required_context()?;
     let tokens = setup.longest_context(room.usable())? / MIN_CONTEXT * MIN_CONTEXT;
     let option = match setup.serving.engine {
-        Some(Engine::Vllm) => "--max-model-len",
-        Some(Engine::Sglang) => "--context-length",
-        Some(Engine::LlamaCpp) => "--ctx-size",
-        None => "--context",
+        Some(Engine::Vllm) => format!("--max-model-len {tokens}"),
+        Some(Engine::Sglang) => format!("--context-length {tokens}"),
+        Some(Engine::LlamaCpp) => format!("--ctx-size {tokens}"),
+        None => stack.caller().with("context", tokens),
     };
-    (tokens > 0)
-        .then(|| format!("Use a context of {} tokens: {option} {tokens}", text::number(tokens)))
+    (tokens > 0).then(|| format!("Use a context of {} tokens: {option}", text::number(tokens)))
 }
 
-fn smaller_cache(setup: &Setup, room: &Room) -> Option<String> {
+fn smaller_cache(stack: &Stack, setup: &Setup, room: &Room) -> Option<String> {
     setup.required_context()?;
     let (cache_type, option) = match (setup.serving.engine, setup.model.is_gguf) {
-        (Some(Engine::LlamaCpp), _) => (CacheType::Q8, "--cache-type-k q8_0 --cache-type-v q8_0"),
-        (None, true) => (CacheType::Q8, "--kv-cache-dtype q8_0"),
-        (Some(Engine::Sglang), _) => (CacheType::FP8, "--kv-cache-dtype fp8_e5m2"),
-        (Some(Engine::Vllm) | None, _) => (CacheType::FP8, "--kv-cache-dtype fp8"),
+        (Some(Engine::LlamaCpp), _) => {
+            (CacheType::Q8, "--cache-type-k q8_0 --cache-type-v q8_0".to_owned())
+        }
+        (None, true) => (CacheType::Q8, stack.caller().with("kv-cache-dtype", "q8_0")),
+        (Some(Engine::Sglang), _) => (CacheType::FP8, "--kv-cache-dtype fp8_e5m2".to_owned()),
+        (Some(Engine::Vllm), _) => (CacheType::FP8, "--kv-cache-dtype fp8".to_owned()),
+        (None, false) => (CacheType::FP8, stack.caller().with("kv-cache-dtype", "fp8")),
     };
     fits(&Setup { cache_type, ..*setup }, room)
         .then(|| format!("Keep the cache in 8 bits: {option}"))
@@ -73,7 +75,7 @@ fn more_gpus(stack: &Stack, setup: &Setup, room: &Room) -> Option<String> {
         Some(Engine::Vllm) => format!(": --tensor-parallel-size {count}"),
         Some(Engine::Sglang) => format!(": --tp-size {count}"),
         Some(Engine::LlamaCpp) => ".".to_owned(),
-        None => format!(": --gpus {count}"),
+        None => format!(": {}", stack.caller().with("gpus", count)),
     };
     let here = stack.machine.visible_gpus();
     let elsewhere = (count > here as u64).then(|| format!(" (this machine has {here})"));

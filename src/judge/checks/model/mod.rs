@@ -47,11 +47,10 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     findings.extend(verdict::beyond_limit(&setup));
     findings.extend(not_checked(stack, &setup, room.as_ref()));
     findings.extend(features::of_weights(stack, model));
-    let few = diagnostics.findings.iter().filter(|one| one.kind == &codes::TOO_FEW_GPUS);
-    let own =
-        |finding: Finding| finding.about(&model.name).under(CheckId::Model).hidden_by(few.clone());
-    let findings: Vec<Finding> = findings.into_iter().map(own).collect();
-    diagnostics.extend(findings);
+    diagnostics.extend(findings.into_iter().map(|finding| {
+        let finding = finding.about(&model.name).under(CheckId::Model);
+        finding.hidden_if(|cause, _| cause.kind == &codes::TOO_FEW_GPUS)
+    }));
 
     let figures = ModelFigures {
         name: model.name.clone(),
@@ -116,14 +115,18 @@ fn not_checked(stack: &Stack, setup: &Setup, room: Option<&Room>) -> Option<Find
             return None;
         }
         let finding = codes::NOT_CHECKED.warn(format!("Whether {name} fits could not be checked."));
-        let fix = Fix::advice("Say how much is free, such as: --assume free-vram=24GiB");
+        let fix = Fix::advice(format!(
+            "Say how much is free, such as: {}",
+            stack.caller().with("assume", "free-vram=24GiB")
+        ));
         return Some(finding.detail("The free memory of the GPU is unknown.").fix(fix));
     }
     setup.required_context().filter(|_| setup.model.cache.is_none())?;
     let finding = codes::NOT_CHECKED
         .warn(format!("The cache of {name} could not be checked."))
         .detail("Its files do not describe an architecture that we know. Only its weights count.");
-    Some(
-        finding.fix(Fix::advice("If you know what the job needs in all, give that to --min-vram.")),
-    )
+    Some(finding.fix(Fix::advice(format!(
+        "If you know what the job needs in all, give that to {}.",
+        stack.caller().option("min-vram")
+    ))))
 }

@@ -69,7 +69,7 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
 
 /// A new driver is the smaller change only once the software is installed.
 fn with_another_build(stack: &Stack, subject: &Subject, finding: Finding, advice: Fix) -> Finding {
-    match subject.placed {
+    match subject.planned {
         Some(_) => finding.fixes_first([Fix::another_set()]),
         None => finding.fix(subject.another_build(stack, advice)),
     }

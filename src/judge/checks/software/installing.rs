@@ -17,9 +17,9 @@ use crate::util::units::Version;
 /// The reasons for which pip would stop before it installs anything.
 pub fn refusals(stack: &Stack) -> Vec<Finding> {
     let mut findings = Vec::from_iter(wrong_wheels(stack));
-    for placed in &stack.job.planned {
-        let (planned, row) = (&placed.release, &placed.release.row);
-        let Some(obstacle) = planned.obstacle else { continue };
+    for planned in &stack.job.planned {
+        let (release, row) = (&planned.release, &planned.release.row);
+        let Some(obstacle) = release.obstacle else { continue };
         let needs = match obstacle {
             Obstacle::Glibc => row.glibc.as_ref().map(|glibc| format!("glibc {glibc} or newer")),
             Obstacle::Python => row.python_from.as_ref().map(|from| match &row.python_to {
@@ -28,11 +28,11 @@ pub fn refusals(stack: &Stack) -> Vec<Finding> {
             }),
             Obstacle::Platform => None,
         };
-        let finding = no_wheel(stack, &planned.label(), obstacle)
+        let finding = no_wheel(stack, &release.label(), obstacle)
             .details(needs.map(|needs| format!("It needs {needs}.")))
-            .details(planned.users.first().map(|user| format!("{user} requires it.")))
-            .error_value(Placeholder::Needed, format!("{}=={}", planned.name, planned.version));
-        findings.push(finding.about(&planned.name).fix(Fix::another_set()));
+            .details(release.users.first().map(|user| format!("{user} requires it.")))
+            .error_value(Placeholder::Needed, format!("{}=={}", release.name, release.version));
+        findings.push(finding.about(&release.name).fix(Fix::another_set()));
     }
     findings.extend(conflicts(stack));
     findings
@@ -108,13 +108,13 @@ fn sides(conflict: &Conflict) -> String {
 
 /// What only shows once pip has chosen: it must compile the package, or the package refuses another.
 pub fn failures_after_choosing(stack: &Stack, subject: &Subject) -> Vec<Finding> {
-    let Some(placed) = subject.placed else { return Vec::new() };
-    let (row, label) = (&placed.release.row, subject.label());
+    let Some(planned) = subject.planned else { return Vec::new() };
+    let (row, label) = (&planned.release.row, subject.label());
     let mut findings = Vec::new();
     let mut specs = stack.job.packages.others();
-    let is_built = specs.any(|spec| spec.is_reported && spec.name == placed.release.name);
+    let is_built = specs.any(|spec| spec.is_reported && spec.name == planned.release.name);
     if row.compiled && !subject.software.is_cpu_build && !is_built {
-        findings.extend(building::problems_to_install(stack, &label, row.oldest_nvcc.as_ref()));
+        findings.extend(building::nvcc_faults_at_install(stack, &label, row.oldest_nvcc.as_ref()));
     }
     for spec in parsed(&row.accepts) {
         findings.extend(refused_by(stack, &spec).map(|other| {
@@ -125,7 +125,7 @@ pub fn failures_after_choosing(stack: &Stack, subject: &Subject) -> Vec<Finding>
                 .fix(Fix::another_set())
         }));
     }
-    findings.extend(other_abi(stack, &placed.release));
+    findings.extend(other_abi(stack, &planned.release));
     findings
 }
 
@@ -135,7 +135,7 @@ fn refused_by(stack: &Stack, spec: &Spec) -> Option<String> {
         let framework = stack.framework(id)?;
         return (!spec.allows(&framework.release()?)).then(|| framework.label());
     }
-    let planned = stack.job.planned.iter().map(|placed| &placed.software);
+    let planned = stack.job.planned.iter().map(|planned| &planned.software);
     let mut all = planned.chain(stack.packages());
     all.find(|other| other.name == spec.name && !is_met_by(spec, &other.version))
         .map(Software::label)

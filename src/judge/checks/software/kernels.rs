@@ -75,7 +75,7 @@ fn check(stack: &Stack, subject: &Subject, build: &Build, label: Option<String>)
     let binary = subject.binary(stack, build, &[]);
     let another_build = subject.another_build(stack, another_build(stack, subject));
     let label = label.unwrap_or_else(|| subject.label());
-    let findings = binary::kernel_problems(stack, &Binary { label, another_build, ..binary });
+    let findings = binary::missing_kernels(stack, &Binary { label, another_build, ..binary });
     findings.into_iter().map(|finding| subject.uncertain_without(Evidence::All, finding)).collect()
 }
 

@@ -29,14 +29,14 @@ pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     // Its PTX tells the release that compiled it, but any of that major will do.
     let cuda = subject.software.cuda().map(|cuda| Version::new(&[cuda.major()]));
     let build = Build { cuda, cudnn, ..Build::default() };
-    let mut findings = binary::library_problems(stack, &subject.binary(stack, &build, &nvidias));
+    let mut findings = binary::library_faults(stack, &subject.binary(stack, &build, &nvidias));
     findings.extend(not_found(subject, &others));
-    let Some(placed) = subject.placed else { return findings };
+    let Some(planned) = subject.planned else { return findings };
     let weigh = |finding: Finding| {
         // Before the install, releases that agree cost less than more libraries.
         let finding =
             subject.uncertain_without(Evidence::Cuda, finding).fixes_first([Fix::another_set()]);
-        match placed.needs_unknown_system {
+        match planned.needs_unknown_system {
             true => finding.uncertain(UNKNOWN_SYSTEM),
             false => finding,
         }

@@ -47,7 +47,7 @@ pub fn with_frameworks<'a>(
             rest.iter().filter_map(|one| mismatch(stack, *one, framework)).collect();
         all.sort_by_key(|one| std::cmp::Reverse(one.severity()));
         let (planned, installed): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|one| one.subject.placed.is_some());
+            all.into_iter().partition(|one| one.subject.planned.is_some());
         let (real, notes): (Vec<_>, Vec<_>) =
             installed.into_iter().partition(|one| one.severity() > Severity::Note);
         let groups = [planned, real, notes];
@@ -78,7 +78,7 @@ fn mismatch<'a>(
     let mut linked = software.files.iter().filter(|file| file.framework == Some(framework.id));
     let fault = of_row(stack, subject, framework)
         .or_else(|| linked.find_map(|file| of_file(stack, subject, file, framework)));
-    if let Some(fault) = fault.filter(|_| framework.is_installed() || subject.placed.is_some()) {
+    if let Some(fault) = fault.filter(|_| framework.is_installed() || subject.planned.is_some()) {
         return Some(Mismatch { reason: wants.unwrap_or(fault.reason), ..fault });
     }
     // Its symbols resolve, so a pin is only a sign. Releases of one minor have worked together.
@@ -92,9 +92,9 @@ fn mismatch<'a>(
 
 /// Where its symbols were not compared, the release that it was built for decides.
 fn of_row<'a>(stack: &Stack, subject: Subject<'a>, framework: &Framework) -> Option<Mismatch<'a>> {
-    let planned = &subject.placed?.release;
-    let range = planned.row.torch.as_ref().filter(|_| framework.id == FrameworkId::Torch)?;
-    let wheel = stack.job.packages.wheel_of(&planned.name).filter(|_| framework.is_installed());
+    let release = &subject.planned?.release;
+    let range = release.row.torch.as_ref().filter(|_| framework.id == FrameworkId::Torch)?;
+    let wheel = stack.job.packages.wheel_of(&release.name).filter(|_| framework.is_installed());
     if wheel.is_some_and(|wheel| wheel.against_installed.is_some())
         || in_range(range, &framework.release()?)
     {
@@ -209,11 +209,11 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
         .about(&first.subject.software.name)
         .without_symptoms();
     if let Some((symptom, values)) = group.iter().find_map(|one| one.typical.as_ref()) {
-        finding = values
-            .iter()
-            .fold(finding.typical(*symptom), |all, (slot, value)| all.error_value(*slot, value));
+        finding = values.iter().fold(finding.typical(*symptom), |all, (placeholder, value)| {
+            all.error_value(*placeholder, value)
+        });
     }
-    if first.subject.placed.is_some() {
+    if first.subject.planned.is_some() {
         let is_by_release = of_row(stack, first.subject, framework).is_some();
         if group.iter().all(|one| may_get_cuda_from_system(stack, one.subject, framework)) {
             finding = finding.uncertain(UNKNOWN_SYSTEM);
@@ -239,7 +239,7 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
 /// A package for another CUDA than the framework's works if the system has that CUDA, and the
 /// driver supports it.
 fn may_get_cuda_from_system(stack: &Stack, subject: Subject, framework: &Framework) -> bool {
-    subject.placed.is_some_and(|placed| placed.needs_unknown_system)
+    subject.planned.is_some_and(|planned| planned.needs_unknown_system)
         && !subject.software.cuda().is_some_and(|cuda| stack.is_driver_too_old_for(cuda))
         && of_row(stack, subject, framework).is_none()
         && !stack.runtime_needs(subject.software).is_some_and(|needs| needs.checks_cuda_major)

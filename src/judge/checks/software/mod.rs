@@ -29,32 +29,22 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     subjects.extend(stack.packages().map(|one| Subject::package(stack, one)));
     // The first of a group is the one that its finding is about.
     subjects.sort_by_key(|subject| std::cmp::Reverse(subject.need));
-    let mut findings = installing::refusals(stack);
-    let refusals = findings.clone();
-    for finding in faults_of(stack, &subjects) {
-        let is_about = |one: &&Subject| finding.is_about(&one.software.name);
-        let subject = subjects.iter().find(is_about);
-        // The fix for the framework changes the packages that are tied to it.
+    let mut refusals = installing::refusals(stack);
+    // Another set of releases has another PyTorch.
+    if !stack.job.packages.plan.torch.is_empty() {
+        refusals = refusals.into_iter().map(|refusal| refusal.hiding_if(replaces_torch)).collect();
+    }
+    let mut findings = refusals.clone();
+    for mut finding in faults_of(stack, &subjects) {
+        let subject = subjects.iter().find(|one| finding.is_about(&one.software.name));
         let is_tied = subject.is_some_and(|Subject { software, .. }| {
             software.links(FrameworkId::Torch) || software.pin(FrameworkId::Torch).is_some()
         });
-        let is_cause = |cause: &&Finding| {
-            cause.is_failure()
-                && cause.framework == Some(FrameworkId::Torch)
-                && (cause.kind == finding.kind || cause.kind == &codes::CPU_ONLY_BUILD)
-        };
-        let of_torch: Vec<_> =
-            diagnostics.findings.iter().filter(|_| is_tied).filter(is_cause).collect();
-        let is_planned = subject.is_some_and(|subject| subject.placed.is_some());
-        let finding = finding.hidden_by(of_torch).hidden_by(refusals.iter().filter(|_| is_planned));
-        findings.push(finding);
-    }
-    // Another set of releases has another PyTorch.
-    let is_of_plan = |finding: &&mut Finding| finding.framework == Some(FrameworkId::Torch);
-    if !stack.job.packages.plan.torch.is_empty() {
-        for finding in diagnostics.findings.iter_mut().filter(is_of_plan) {
-            *finding = finding.clone().hidden_by(refusals.iter().filter(|one| one.is_failure()));
+        if is_tied {
+            finding = finding.hidden_if(is_mended_with_torch);
         }
+        let is_planned = subject.is_some_and(|subject| subject.planned.is_some());
+        findings.push(finding.hidden_by(refusals.iter().filter(|_| is_planned)));
     }
     findings.extend(beside_torch::conflicts(stack));
     findings.extend(unknown::not_checked(stack));
@@ -78,6 +68,17 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     diagnostics.extend(findings);
 }
 
+fn replaces_torch(refusal: &Finding, other: &Finding) -> bool {
+    refusal.is_failure() && other.framework == Some(FrameworkId::Torch)
+}
+
+/// The fix for PyTorch changes the packages that are tied to it.
+fn is_mended_with_torch(cause: &Finding, own: &Finding) -> bool {
+    cause.is_failure()
+        && cause.framework == Some(FrameworkId::Torch)
+        && (cause.kind == own.kind || cause.kind == &codes::CPU_ONLY_BUILD)
+}
+
 /// What is wrong with the planned packages, if pip can install them.
 pub fn planned_findings(stack: &Stack) -> Vec<Finding> {
     faults_of(stack, &Vec::from_iter(stack.job.planned.iter().map(Subject::planned)))
@@ -90,7 +91,11 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
         Fact::Skipped if stack.job.names_programs => {
             diagnostics.row(CheckId::Program, Status::Unknown, NOT_CHECKED);
             let finding = codes::NOT_CHECKED.warn("The program could not be checked.");
-            let fix = Fix::advice("Do not use --no-probe together with --program.");
+            let fix = Fix::advice(format!(
+                "Do not use {} together with {}.",
+                stack.caller().flag("no-probe"),
+                stack.caller().option("program")
+            ));
             return diagnostics.add(finding.fix(fix).under(CheckId::Program));
         }
         Fact::Skipped | Fact::Absent => return,
@@ -185,10 +190,10 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
         return if super::cuda_was_asked(stack) { Status::Skip } else { Status::Unknown };
     }
     let is_known = |subject: &&Subject| {
-        let is_unsure = |placed: &PlannedPackage| {
-            placed.needs_unknown_system || placed.release.evidence == Evidence::Unknown
+        let is_unsure = |planned: &PlannedPackage| {
+            planned.needs_unknown_system || planned.release.evidence == Evidence::Unknown
         };
-        subject.will_get_installed_frameworks(stack) && !subject.placed.is_some_and(is_unsure)
+        subject.will_get_installed_frameworks(stack) && !subject.planned.is_some_and(is_unsure)
     };
     if subjects.iter().all(is_known) { Status::Pass } else { Status::Unknown }
 }
@@ -201,7 +206,7 @@ fn summary(subjects: &[&Subject]) -> String {
     let label = |subject: &&Subject| {
         let one = subject.software;
         match one.uses_gpu_or_framework() || one.faults().next().is_some() {
-            _ if subject.placed.is_some() => format!("{} (planned)", one.label()),
+            _ if subject.planned.is_some() => format!("{} (planned)", one.label()),
             true => one.label(),
             false => format!("{} (no GPU code was found in it)", one.label()),
         }

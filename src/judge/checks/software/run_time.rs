@@ -30,7 +30,7 @@ fn cpu_build(stack: &Stack, subject: &Subject) -> Option<Finding> {
     }
     let advice = Fix::advice(format!("Use a build of {} with CUDA.", software.name));
     let exact = match torch {
-        _ if subject.placed.is_some() => fix::plan_with_cuda(stack, software),
+        _ if subject.planned.is_some() => fix::plan_with_cuda(stack, software),
         _ if stack.has_releases_of(software) && torch.is_some() => None,
         Some(torch) => fix::follow(stack, torch, &[software]),
         None => fix::build_with_cuda(stack, software),
@@ -61,7 +61,8 @@ fn nvcc(stack: &Stack, subject: &Subject, need: &NvccNeed) -> Vec<Finding> {
     let oldest =
         limits.flat_map(|limits| gpus.iter().filter_map(|gpu| limits.get(&gpu.to_string()))).max();
     let findings =
-        building::problems_for(stack, &subject.label(), oldest, need.like_torch).into_iter();
+        building::nvcc_faults_at_run_time(stack, &subject.label(), oldest, need.like_torch)
+            .into_iter();
     // An engine that installs it, as vLLM does FlashInfer, does without it where there is no nvcc.
     let weigh = |finding: Finding| match finding.kind == &codes::NVCC_MISSING {
         true => finding.needed(subject.need_of_gpu_code()),

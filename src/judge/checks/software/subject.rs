@@ -15,7 +15,7 @@ use crate::util::units::Version;
 pub struct Subject<'a> {
     pub software: &'a Software,
     /// None for what is installed.
-    pub placed: Option<&'a PlannedPackage>,
+    pub planned: Option<&'a PlannedPackage>,
     pub is_program: bool,
     /// That it installs and loads.
     pub need: JobNeed,
@@ -39,14 +39,14 @@ impl<'a> Subject<'a> {
         };
         let is_part = stack.packages().any(is_parent)
             && !stack.job.packages.other_named.iter().any(|spec| spec.name == software.name);
-        Self { software, placed: None, is_program: false, need, is_part }
+        Self { software, planned: None, is_program: false, need, is_part }
     }
 
-    pub fn planned(placed: &'a PlannedPackage) -> Self {
-        let role = placed.release.role;
+    pub fn planned(planned: &'a PlannedPackage) -> Self {
+        let role = planned.release.role;
         Self {
-            software: &placed.software,
-            placed: Some(placed),
+            software: &planned.software,
+            planned: Some(planned),
             is_program: false,
             need: JobNeed::unless_known(role == Role::Named, Condition::UsesPackage),
             is_part: role == Role::Part,
@@ -54,7 +54,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn program(software: &'a Software) -> Self {
-        Self { software, placed: None, is_program: true, need: JobNeed::Yes, is_part: false }
+        Self { software, planned: None, is_program: true, need: JobNeed::Yes, is_part: false }
     }
 
     /// That its GPU code runs, with this GPU, driver and libraries.
@@ -68,13 +68,13 @@ impl<'a> Subject<'a> {
 
     /// A finding is uncertain if it rests on more than was read from this very build.
     pub fn uncertain_without(&self, needed: Evidence, finding: Finding) -> Finding {
-        let is_believed = self.placed.is_some_and(|placed| placed.release.evidence < needed);
-        finding.rests_on(Unverified(is_believed))
+        let is_unverified = self.planned.is_some_and(|planned| planned.release.evidence < needed);
+        finding.rests_on(Unverified(is_unverified))
     }
 
     /// Whether the search can choose a release of it that works.
     pub fn is_in_tables(&self, stack: &Stack) -> bool {
-        self.placed.is_some() || (!self.is_program && stack.has_releases_of(self.software))
+        self.planned.is_some() || (!self.is_program && stack.has_releases_of(self.software))
     }
 
     /// A release that works, or else the advice.
@@ -94,7 +94,7 @@ impl<'a> Subject<'a> {
     pub fn will_get_installed_frameworks(&self, stack: &Stack) -> bool {
         let mut linked =
             self.software.files.iter().filter_map(|file| stack.framework(file.framework?));
-        self.placed.is_some() || linked.all(|framework| framework.is_installed())
+        self.planned.is_some() || linked.all(|framework| framework.is_installed())
     }
 
     /// All its files as one.
@@ -128,6 +128,7 @@ impl<'a> Subject<'a> {
             (false, false) => WhenMissing::FailsToLoad,
         };
         Binary {
+            framework: None,
             label: self.label(),
             release: Version::leading(&self.software.version),
             // All its libraries are known, so none stands for a whole toolkit.
@@ -162,7 +163,7 @@ impl<'a> Subject<'a> {
                 "Install it again. If it is a script, name the program that it starts.",
             );
         }
-        match self.placed {
+        match self.planned {
             Some(_) => Fix::another_set(),
             None => fix::reinstall(stack, self.software),
         }

@@ -53,7 +53,7 @@ fn unfollowed_settings(stack: &Stack) -> Option<Finding> {
 
 fn is_absent(stack: &Stack, spec: &Spec) -> bool {
     !is_installed(spec, stack.machine)
-        && stack.job.planned.iter().all(|placed| placed.software.name != spec.name)
+        && stack.job.planned.iter().all(|planned| planned.software.name != spec.name)
 }
 
 fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
@@ -85,32 +85,33 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
     Some(finding.about(name))
 }
 
-fn unseen(stack: &Stack, placed: &PlannedPackage) -> Option<Finding> {
-    let planned = &placed.release;
-    let wheel = stack.job.packages.wheel_of(&planned.name);
+fn unseen(stack: &Stack, package: &PlannedPackage) -> Option<Finding> {
+    let release = &package.release;
+    let wheel = stack.job.packages.wheel_of(&release.name);
     let torch = stack.framework(FrameworkId::Torch);
     let is_compared = wheel.is_some_and(|wheel| wheel.against_installed.is_some())
         && torch.is_some_and(|torch| torch.is_installed());
-    let is_for_any_torch = planned.row.torch.as_ref().is_some_and(|range| range.is_empty());
+    let is_for_any_torch = release.row.torch.as_ref().is_some_and(|range| range.is_empty());
     let (detail, fix) = if let Some(failure) = wheel.and_then(|wheel| wheel.unreadable.first()) {
-        (format!("Reason: {failure}"), INSTALL_IT)
-    } else if planned.evidence == Evidence::Unknown {
-        let fix = "Download its wheel, and give that file to --for.";
+        (format!("Reason: {failure}"), INSTALL_IT.to_owned())
+    } else if release.evidence == Evidence::Unknown {
+        let fix =
+            format!("Download its wheel, and give that file to {}.", stack.caller().option("for"));
         ("The compatibility table does not describe the binaries of this build.".into(), fix)
     } else if is_for_any_torch && !is_compared {
         let fix = "Install torch, and check again. The two are then compared file by file.";
-        ("It does not say for which torch it is built.".into(), fix)
+        ("It does not say for which torch it is built.".into(), fix.to_owned())
     } else {
         return None;
     };
     let finding =
-        codes::NOT_CHECKED.warn(format!("{} could not be fully checked.", planned.label()));
-    Some(finding.detail(detail).fix(Fix::advice(fix)).about(&planned.name))
+        codes::NOT_CHECKED.warn(format!("{} could not be fully checked.", release.label()));
+    Some(finding.detail(detail).fix(Fix::advice(fix)).about(&release.name))
 }
 
 fn knows_any(stack: &Stack) -> bool {
     stack.frameworks.iter().any(|framework| framework.named)
-        || stack.job.planned.iter().any(|placed| !placed.software.files.is_empty())
+        || stack.job.planned.iter().any(|planned| !planned.software.files.is_empty())
         || stack
             .packages()
             .any(|package| stack.is_named(package) && package.uses_gpu_or_framework())
