@@ -163,3 +163,8 @@ def test_a_bug_report_goes_to_a_file_and_the_result_still_comes(tmp_path, monkey
     assert (tmp_path / "a").read_text().startswith("**Ready.**")
     monkeypatch.setenv("CUDA_PREFLIGHT_FORMAT", "markdown")
     assert check().ok
+
+
+def test_advice_names_keywords_and_not_options():
+    report = check(no_probe=True, assume={"gpu": "sm_89"}, min_vram="8GiB")
+    assert 'as in assume="vram=80GiB".' in report.findings[0].fix[0].text

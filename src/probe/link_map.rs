@@ -252,6 +252,11 @@ impl<'a> LinkMap<'a> {
                 requests.find(|known| known.name == name && known.fault.is_none())
             {
                 request.need = request.need.max(need);
+                // The first to ask may not have found the copy that a later one then loaded.
+                if request.found.is_empty() {
+                    let path = self.loaded[handle.0].path.clone();
+                    request.found.push(Found { path, origin: Origin::OwnPath });
+                }
                 request.fault =
                     Some(LinkFault::MissingSymbol { symbol, wanted_by: library.name.clone() });
             }

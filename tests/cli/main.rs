@@ -44,6 +44,7 @@ mod run_commands;
 mod run_gate;
 mod run_shells;
 mod schema_1;
+mod smallest_fix;
 mod snapshots;
 mod summarize;
 #[path = "../support/mod.rs"]

@@ -1,6 +1,7 @@
 //! The published builds of a framework: in which order to try them, and how each does by itself.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::ladder::{Order, Rung};
 use super::members::Members;
@@ -68,9 +69,10 @@ pub fn allowed<'a>(
     else {
         return builds;
     };
-    // The patch releases of one row are equally near, and the newest of them is the best.
-    let rows: Vec<&Version> = stack.matrix.framework(members.id).release.keys().collect();
-    let row_of = |version: &Version| rows.partition_point(|first| *first <= version);
+    // The patch releases of one series are equally near, and the newest of them is the best.
+    let rows = stack.matrix.framework(members.id).release.keys();
+    let series = BTreeSet::from_iter(rows.map(Version::release));
+    let place = |version: &Version| series.range(..=version.release()).count();
     let is_asked = |build: &Published| members.asked.iter().all(|spec| spec.allows(build.version));
     let suits = |build: &Published, package: &Software| {
         let major = package.cuda().filter(|_| package.links(members.id)).map(Version::major);
@@ -79,7 +81,7 @@ pub fn allowed<'a>(
     builds.sort_by_cached_key(|build| {
         (
             !is_asked(build),
-            row_of(build.version).abs_diff(row_of(&anchor)),
+            place(build.version).abs_diff(place(&anchor)),
             *build.version != anchor,
             Reverse(build.version),
             !members.unlisted.iter().all(|package| suits(build, package)),

@@ -1,14 +1,15 @@
 //! A change to the environment: what moves, and the steps that do it.
 
 use super::packages::Set;
+use super::removals;
 use super::search::{Base, Search};
 use super::trial::{Trial, is_about_compiling, item_of, lacks_libraries, specs_of};
 use crate::install::{PackageSpecs, PlannedPackage, owner, satisfies};
+use crate::judge::checks::must_avoid_numpy_2;
 use crate::judge::fixes::packages::{Destination, compile, keeping};
 use crate::judge::fixes::{build, conda};
 use crate::judge::stack::Stack;
 use crate::matrix::Published;
-use crate::matrix::libraries::Library;
 use crate::report::{Finding, Install, Installable, PackageIndex, Severity, Step, codes};
 use crate::requirements::{Spec, is_relevant};
 use crate::snapshot::{Framework, FrameworkId, Software, Source};
@@ -35,6 +36,8 @@ pub struct Change<'a> {
     pub is_for_conda: bool,
     /// Whether the steps make a new environment, and put only a part of the files into it.
     leaves_files_out: bool,
+    /// NumPy 1, for a PyTorch that would otherwise get NumPy 2.
+    numpy: Option<Installable>,
     /// As for pip. [`Change::steps_to_type`] has those for the user.
     pub steps: Vec<Step>,
 }
@@ -72,6 +75,11 @@ impl<'a> Change<'a> {
         let later = change.add_packages(search, set, &mut install);
         change.requirements = [&install.items[..], &later].concat();
         let compilations = build.map(|build| change.add_unlisted(search, &build, &mut install));
+        let torch = build.map_or(members.current.clone(), |build| {
+            search.alone(&build).frameworks.first().cloned()
+        });
+        change.numpy = torch.and_then(|torch| numpy_for(stack, &torch, set));
+        install.items.extend(change.numpy.clone());
         change.steps.push(Step::Install(install));
         if !later.is_empty() {
             change
@@ -94,7 +102,7 @@ impl<'a> Change<'a> {
         let spec = specs_of(std::slice::from_ref(&requirement)).pop();
         let mut install = Install::of([requirement].into_iter().chain(cudnn_pin));
         install.index = build::index(&build, stack.machine, followers);
-        install.removals = conflicting(stack, &build);
+        install.removals = removals::conflicting(stack, &build);
 
         // pip would find it satisfied, and do nothing.
         let is_there = |own: &Framework| spec.as_ref().is_some_and(|spec| satisfies(own, spec));
@@ -260,10 +268,11 @@ impl<'a> Change<'a> {
         let typed: Vec<&Spec> = packages.named.iter().chain(&packages.other_named).collect();
         let is_as_asked = self.moved.is_empty() && typed.is_empty();
         if is_as_asked && machine.uv_project.is_some() {
-            self.steps.clear();
+            self.steps =
+                Vec::from_iter(self.numpy.clone().map(|one| Step::Install(Install::of([one]))));
         } else if let Some(files) = packages.files_for_pip().filter(|_| is_as_asked) {
             let files = files.iter().cloned().map(Installable::RequirementsFile);
-            self.steps = vec![Step::Install(Install::of(files))];
+            self.steps = vec![Step::Install(Install::of(files.chain(self.numpy.clone())))];
         } else {
             self.leaves_files_out = !packages.files.is_empty() && machine.uv_project.is_none();
         }
@@ -318,6 +327,7 @@ impl<'a> Change<'a> {
             let names = text::list(self.stuck.iter().map(Software::label));
             remarks.push(format!("You then need to find another build of {names} too."));
         }
+        remarks.extend(self.numpy.as_ref().map(|_| "This PyTorch needs NumPy 1.".to_owned()));
         if self.leaves_files_out {
             remarks.push("Then install your other requirements there.".to_owned());
         }
@@ -326,6 +336,18 @@ impl<'a> Change<'a> {
         }
         remarks
     }
+}
+
+/// Nearly every package brings the newest NumPy. What the user asks of it is checked as a pin.
+fn numpy_for(stack: &Stack, torch: &Framework, set: &Set) -> Option<Installable> {
+    let gets_numpy_2 = match stack.machine.installed_version("numpy") {
+        Some(version) => !version.starts_with("1."),
+        None => !set.packages.is_empty(),
+    };
+    let is_new = torch.id == FrameworkId::Torch && torch.is_planned();
+    let is_asked = stack.job.packages.all().any(|spec| spec.name == "numpy");
+    (is_new && gets_numpy_2 && !is_asked && must_avoid_numpy_2(stack, torch))
+        .then(|| Installable::new("numpy", "<2"))
 }
 
 fn as_asked(spec: &Spec) -> Step {
@@ -355,38 +377,4 @@ fn requirement(
         extras: asked.map(|spec| spec.extras.clone()).unwrap_or_default(),
         range: format!("=={}", Variant::strip_from(&release.version)),
     }
-}
-
-/// The installed distributions that would clash with a build, and that pip would leave there.
-fn conflicting(stack: &Stack, build: &Published) -> Vec<String> {
-    let machine = stack.machine;
-    let Some(old) = machine.frameworks.iter().find(|framework| framework.id == build.id) else {
-        return Vec::new();
-    };
-    // Two distributions of one framework overwrite each other's files.
-    let mut names =
-        Vec::from_iter((old.distribution != build.name()).then(|| old.distribution.clone()));
-    let (Some(python), Some(cuda)) = (machine.python.known(), &build.wheel.cuda) else {
-        return names;
-    };
-    if build.id == FrameworkId::Jax {
-        let others = python.jax_plugins().into_iter().filter(|(major, _)| *major != cuda.major());
-        names.extend(others.map(|(_, package)| package.name.clone()));
-    }
-    // The wheels of these libraries for two CUDA majors have the same files.
-    let Some(left) = old.cuda().map(Version::major).filter(|major| *major != cuda.major()) else {
-        return names;
-    };
-    let is_left = |cuda: Option<&Version>| cuda.is_some_and(|cuda| cuda.major() == left);
-    let mut others = machine.frameworks.iter().filter(|other| other.id != build.id);
-    let mut untied = stack.packages().filter(|package| !package.links(build.id));
-    if others.any(|other| is_left(other.cuda())) || untied.any(|package| is_left(package.cuda())) {
-        return names;
-    }
-    for library in [Library::Cudnn, Library::Nccl, Library::CusparseLt, Library::Nvshmem] {
-        let installed = |major| library.wheel(major).filter(|name| python.package(name).is_some());
-        // Removing it would take the files of the other too.
-        names.extend(installed(left).filter(|_| installed(cuda.major()).is_none()));
-    }
-    names
 }

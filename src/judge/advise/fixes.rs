@@ -7,14 +7,14 @@ use super::change::Change;
 use super::ladder::{NEAREST, NEWEST, SMALLEST};
 use super::obstacle::{self, Obstacle, Way};
 use super::search::{Proposal, Search};
-use super::trial::{Environment, cudnn_of};
+use super::trial::{Environment, cudnn_of, lacks_libraries};
 use super::{paths, reasons};
 use crate::judge::fixes::build;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
 use crate::report::{Deferred, Finding, Fix, Policy, Severity, Step};
 use crate::requirements::is_relevant;
-use crate::snapshot::{Framework, FrameworkId};
+use crate::snapshot::{Fact, Framework, FrameworkId};
 use crate::util::text;
 
 pub fn complete_fixes(stack: &Stack, findings: &mut [Finding]) {
@@ -58,7 +58,13 @@ fn lead_of(stack: &Stack, fix: &Fix) -> Option<FrameworkId> {
 fn goal(stack: &Stack, findings: &[Finding], id: FrameworkId) -> Vec<Finding> {
     let asking = || findings.iter().filter(|finding| asks_at(stack, finding, id).is_some());
     let worst = asking().map(Finding::severity).max();
-    asking().filter(|finding| Some(finding.severity()) == worst).cloned().collect()
+    let mut goal = Vec::from_iter(asking().filter(|one| Some(one.severity()) == worst).cloned());
+    // Nor are libraries that can be installed by themselves.
+    let has_own_fix = |one: &Finding| lacks_libraries(one) && Change::own_steps(one).is_some();
+    if !goal.iter().all(has_own_fix) {
+        goal.retain(|finding| !has_own_fix(finding));
+    }
+    goal
 }
 
 /// What the report's other fixes put into the environment.
@@ -165,6 +171,10 @@ pub fn smallest_in_words(stack: &Stack, change: &Change) -> String {
 
 fn as_fix(stack: &Stack, change: &Change, first: String) -> Fix {
     let mut sentences = [vec![first], change.remarks()].concat();
+    if !change.is_for_conda && matches!(stack.machine.toolkits, Fact::Skipped | Fact::Failed(_)) {
+        sentences
+            .extend(change.builds.first().and_then(|build| reasons::system_needs(stack, build)));
+    }
     let packages = &stack.job.packages;
     // uv add changes the project's files itself.
     if !packages.files.is_empty() && !change.moved.is_empty() && stack.machine.uv_project.is_none()

@@ -47,6 +47,7 @@ const ANOTHER_BUILD: Rung = Rung {
     moves_python: false,
     moves_others: false,
 };
+const INSTALLED_BUILD: Rung = Rung { keeps_installed: true, ..ANOTHER_BUILD };
 const ANOTHER_PYTHON: Rung = Rung { moves_python: true, ..ANOTHER_BUILD };
 const NEAREST_PACKAGES: Rung = Rung { packages: Move::Freely, ..ANOTHER_BUILD };
 const FRAMEWORK_ALONE: Rung = Rung { framework: Move::Freely, ..ANOTHER_BUILD };
@@ -68,6 +69,7 @@ const BESIDE_INSTALLED: Rung = Rung { keeps_installed: true, ..NEWEST_AS_ASKED }
 /// The first fix of a finding.
 pub const SMALLEST: &Ladder = &[
     &[
+        INSTALLED_BUILD,
         ANOTHER_BUILD,
         ANOTHER_PYTHON,
         NEAREST_PACKAGES,

@@ -21,6 +21,7 @@ mod packages;
 mod paths;
 mod reasons;
 mod recommend;
+mod removals;
 mod search;
 #[cfg(test)]
 mod tests;

@@ -86,14 +86,19 @@ fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
     let names: Vec<String> = search.members.packages.iter().map(|one| one.name.clone()).collect();
     names.first()?;
     let without = |gone: &[String]| search.moved_to(search.now.environment.without(gone));
+    // They do work, only no better than now.
+    if !search.goal.is_empty() && without(&[]).first(ladder).is_some() {
+        return None;
+    }
     // The hardware may suit no build of the framework at all.
     let bare = without(&names);
     if bare.members.current.is_some() {
         bare.first(NEAREST)?;
     }
     let works_alone = |name: &String| {
-        let rest: Vec<String> = names.iter().filter(|other| *other != name).cloned().collect();
-        names.len() > 1 && without(&rest).first(ladder).is_some()
+        let mut rest = other_names(search);
+        rest.extend(names.iter().filter(|other| *other != name).cloned());
+        !rest.is_empty() && without(&rest).first(ladder).is_some()
     };
     let hopeless: Vec<String> = names.iter().filter(|name| !works_alone(name)).cloned().collect();
     // If each works by itself, two of them disagree.

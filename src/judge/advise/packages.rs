@@ -19,9 +19,15 @@ use crate::requirements::Spec;
 use crate::snapshot::FrameworkId;
 use crate::util::units::Variant;
 
-/// The worst finding of a package beside a published PyTorch. None if it has no such build.
+/// How a package does beside a published PyTorch. None if it has no such build.
 pub type PackageResults<'a> =
-    RefCell<BTreeMap<(String, pep440_rs::Version, Role, &'a BuildKey), Option<Severity>>>;
+    RefCell<BTreeMap<(String, pep440_rs::Version, Role, &'a BuildKey), Option<Worst>>>;
+
+#[derive(Clone, Copy, Default)]
+pub struct Worst {
+    of_libraries: Option<Severity>,
+    of_the_rest: Option<Severity>,
+}
 
 /// Packages that go with one PyTorch.
 pub struct Set {
@@ -146,7 +152,10 @@ impl<'s, 'a> Chooser<'s, 'a> {
             }
             _ => check(),
         };
-        worst.is_some_and(|worst| worst <= self.standard.packages)
+        let Some(Worst { of_libraries, of_the_rest }) = worst else { return false };
+        let of_libraries =
+            of_libraries.filter(|_| !self.search.lacks_libraries_anyway(&package.name));
+        of_libraries.max(of_the_rest) <= Some(self.standard.packages)
     }
 
     /// An early release that names no PyTorch would seem to fit every machine.
@@ -197,9 +206,9 @@ impl<'s, 'a> Chooser<'s, 'a> {
         Some(chosen.beside(frameworks.iter().find(|one| one.id == FrameworkId::Torch), planner))
     }
 
-    fn worst(&self, package: PlannedPackage, base: &Base<'a>) -> Severity {
+    fn worst(&self, package: PlannedPackage, base: &Base<'a>) -> Worst {
         if !package.release.row.has_binaries() {
-            return Severity::Note;
+            return Worst::default();
         }
         let environment = &self.search.now.environment;
         let packages = self.catalogue.planner.packages.clone();
@@ -211,6 +220,11 @@ impl<'s, 'a> Chooser<'s, 'a> {
             _ if is_fatal(finding) && !lacks_libraries(finding) => Severity::Fail,
             _ => finding.severity().min(Severity::Warn),
         };
-        Policy::default().counted(findings).iter().map(weigh).max().unwrap_or(Severity::Note)
+        let (of_libraries, rest): (Vec<_>, Vec<_>) =
+            Policy::default().counted(findings).into_iter().partition(lacks_libraries);
+        Worst {
+            of_libraries: of_libraries.iter().map(weigh).max(),
+            of_the_rest: rest.iter().map(weigh).max(),
+        }
     }
 }

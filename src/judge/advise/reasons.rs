@@ -6,8 +6,9 @@ use super::ladder::{AS_ASKED, AS_ASKED_FOR_ANOTHER_PYTHON, Ladder, NEAREST};
 use super::obstacle::{self, Obstacle};
 use super::search::{Proposal, Search};
 use super::trial::{Trial, is_about_compiling, lacks_libraries, specs_of};
+use crate::judge::checks;
+use crate::judge::fixes::driver::last_branch;
 use crate::judge::stack::Stack;
-use crate::judge::{checks, fixes};
 use crate::matrix::Published;
 use crate::matrix::profiles::profile;
 use crate::report::{Finding, Installable, Policy, Severity, codes};
@@ -270,7 +271,7 @@ fn with_newer_driver(
 
 /// The newest driver branch that supports these GPUs.
 fn newest_branch(stack: &Stack) -> Option<u32> {
-    let last = fixes::driver::last_branch(stack);
+    let last = last_branch(stack);
     let mut branches = stack.matrix.cuda.release.values().map(|row| row.linux_driver.major());
     branches.rfind(|branch| last.is_none_or(|last| *branch <= last))
 }
@@ -327,7 +328,7 @@ fn remarks_on_build<'a>(search: &Search<'a>, build: &Published<'a>) -> Vec<Strin
 }
 
 /// What a build that includes no CUDA takes from the system.
-fn system_needs(stack: &Stack, build: &Published) -> Option<String> {
+pub fn system_needs(stack: &Stack, build: &Published) -> Option<String> {
     let wheel = build.wheel;
     if wheel.self_contained || !wheel.wheel_extras.is_empty() {
         return None;

@@ -9,9 +9,9 @@ use super::change::Change;
 use super::ladder::{Ladder, Move, NEAREST, Order, Rung};
 use super::members::Members;
 use super::packages::{Chooser, PackageResults};
-use super::trial::{Environment, Trial, cudnn_of, is_about_compiling, lacks_libraries};
+use super::trial::{Environment, Trial, cudnn_of, is_about_compiling, lacks_libraries, specs_of};
 use crate::matrix::{BuildKey, Published};
-use crate::report::{Finding, Severity, codes};
+use crate::report::{Finding, Installable, Severity, codes};
 use crate::requirements::Spec;
 use crate::snapshot::{Framework, FrameworkId};
 use crate::util::units::Version;
@@ -130,6 +130,9 @@ impl<'a> Search<'a> {
         if rung.moves_python {
             return self.with_another_python(&Rung { moves_python: false, ..*rung }, standard);
         }
+        if rung.keeps_installed && self.members.installed().is_none() {
+            return self.with_installed_framework(rung, standard);
+        }
         let wanted = self.members.wanted(rung);
         let bases = self.bases(rung);
         let has_others = self.now.frameworks.iter().any(|other| other.id != self.members.id);
@@ -212,6 +215,19 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// Whether a package lacks libraries already, and has a fix of its own for that. Releases must
+    /// not move far only to bring them.
+    fn bears(&self, finding: &Finding) -> bool {
+        lacks_libraries(finding)
+            && Change::own_steps(finding).is_some()
+            && finding.subject().is_some_and(|name| self.lacks_libraries_anyway(&name))
+    }
+
+    pub fn lacks_libraries_anyway(&self, package: &str) -> bool {
+        let is_its = |finding: &Finding| lacks_libraries(finding) && finding.is_about(package);
+        !self.goal.iter().any(is_its) && self.before.findings.iter().any(is_its)
+    }
+
     /// A quick test, which spares most builds their trial.
     pub fn is_usable(&self, base: &Base<'a>, standard: Standard) -> bool {
         match base {
@@ -278,7 +294,7 @@ impl<'a> Search<'a> {
             }
         }
         for finding in after.findings.iter().filter(|finding| finding.framework.is_none()) {
-            if weigh(finding, before, after, change) > standard.packages {
+            if !self.bears(finding) && weigh(finding, before, after, change) > standard.packages {
                 return Err(Refusal::Other);
             }
         }
@@ -299,6 +315,27 @@ impl<'a> Search<'a> {
             change.join(search.first(NEAREST)?.change);
         }
         Some(change)
+    }
+
+    /// pip replaces the installed framework for a newer package, unless the framework is named too.
+    fn with_installed_framework(&self, rung: &Rung, standard: Standard) -> Option<Proposal<'a>> {
+        let (id, mut environment) = (self.members.id, self.now.environment.clone());
+        let installed = environment.machine.frameworks.iter().find(|own| own.id == id)?;
+        let named = Installable::new(&installed.distribution, "");
+        if self.members.asked.is_some() {
+            return None;
+        }
+        environment.packages.add(specs_of(&[named]));
+        let search = Self {
+            before: Rc::clone(&self.before),
+            later: self.later.clone(),
+            lists_all: self.lists_all,
+            ..Self::new(Rc::new(environment.check()), id, self.goal.clone())
+        };
+        search.members.installed()?;
+        let mut found = search.on(rung, standard)?;
+        found.change.moved.clone_from(&found.change.requirements);
+        Some(found)
     }
 
     /// None unless it is the Python that is in the way.

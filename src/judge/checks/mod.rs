@@ -30,7 +30,7 @@ use crate::snapshot::{Fact, FactKey};
 pub use driver::unsupported_by_driver;
 pub use frameworks::build_findings;
 pub use gpu::cuda_was_asked;
-pub use software::{planned_findings, weigh_plan};
+pub use software::{must_avoid_numpy_2, planned_findings, weigh_plan};
 
 const NOT_CHECKED: &str = "not checked";
 

@@ -7,9 +7,9 @@ use crate::report::{CheckId, Diagnostics, Finding, Fix, JobNeed, Status, Step, c
 use crate::snapshot::{Cause, Fact, Failure, Outcome, Ptxas, Snapshot};
 use crate::util::text;
 
-/// Runs last: one cause, such as a driver that used up the time, hides all that follows from it.
+/// One cause, such as a driver that used up the time, hides all that follows from it.
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
-    diagnostics.extend(gpu_test(stack));
+    let untested = gpu_test(stack);
     let mut findings = probes(stack);
     findings.extend(health(stack));
     findings.extend(left_alone(stack));
@@ -20,7 +20,10 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         }
         findings.push(finding);
     }
-    diagnostics.extend(findings.into_iter().map(|finding| finding.hidden_if(explains)));
+    diagnostics.extend(untested.clone());
+    diagnostics.extend(
+        findings.into_iter().map(|finding| finding.hidden_by(&untested).hidden_if(explains)),
+    );
 }
 
 fn explains(cause: &Finding, unchecked: &Finding) -> bool {

@@ -82,10 +82,11 @@ fn open_with_pathfinder(
 ) -> Option<Handle> {
     let copies = |name: &str| context.copies_elsewhere(name, Some(cuda));
     let exists = |name: &str| context.loader.find(name).is_some() || !copies(name).is_empty();
-    // It takes a later major's library when there is none of its own.
+    // It asks for no particular major, and looks into the wheels of the later one first.
     let own = file_name(library, cuda);
     let later = file_name(library, &Version::new(&[cuda.major().saturating_add(1)]));
-    let name = if !exists(&own) && exists(&later) { later } else { own };
+    let is_in_wheel = copies(&later).iter().any(|copy| copy.origin == Origin::Wheel);
+    let name = if is_in_wheel || (!exists(&own) && exists(&later)) { later } else { own };
 
     let (after_loader, before_loader): (Vec<_>, Vec<_>) = copies(&name)
         .into_iter()

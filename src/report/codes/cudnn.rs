@@ -49,26 +49,28 @@ codes! {
         symptoms: &[
             TF_NO_CUDNN,
             Symptom::new(
-    "libcudnn.so.9: cannot open shared object file",
-    "ImportError: libcudnn.so.9: cannot open shared object file: No such file or directory",
-)
-.on(Os::Linux)
-.with(&[(Placeholder::Library, "libcudnn.so.9")]),
+                "libcudnn.so.9: cannot open shared object file",
+                "ImportError: libcudnn.so.9: cannot open shared object file: No such file or \
+                 directory",
+            )
+            .on(Os::Linux)
+            .with(&[(Placeholder::Library, "libcudnn.so.9")]),
             Symptom::new(
-    "libcudnn.so.8: cannot open shared object file",
-    "ImportError: libcudnn.so.8: cannot open shared object file: No such file or directory",
-)
-.on(Os::Linux),
+                "libcudnn.so.8: cannot open shared object file",
+                "ImportError: libcudnn.so.8: cannot open shared object file: No such file or \
+                 directory",
+            )
+            .on(Os::Linux),
             Symptom::new(
-    "Could not load library cudnn",
-    "Could not load library cudnn_cnn_infer64_8.dll. Error code 126",
-)
-.on(Os::Windows),
+                "Could not load library cudnn",
+                "Could not load library cudnn_cnn_infer64_8.dll. Error code 126",
+            )
+            .on(Os::Windows),
             Symptom::new(
-    "Could not locate cudnn",
-    "Could not locate cudnn_ops64_9.dll. Please make sure it is in your library path!",
-)
-.on(Os::Windows),
+                "Could not locate cudnn",
+                "Could not locate cudnn_ops64_9.dll. Please make sure it is in your library path!",
+            )
+            .on(Os::Windows),
             NO_ZLIB,
         ],
         fix: GeneralFix::advice(

@@ -124,12 +124,12 @@ codes! {
             UNSUPPORTED_COMBINATION,
             FORWARD_COMPATIBILITY,
             Symptom::new(
-    "does not match DSO version",
-    "kernel version 550.120.0 does not match DSO version 560.35.5 -- cannot find working \
-                 devices in this configuration",
-)
-.on(Os::Linux)
-.by(FrameworkId::Tensorflow),
+                "does not match DSO version",
+                "kernel version 550.120.0 does not match DSO version 560.35.5 -- cannot find \
+                 working devices in this configuration",
+            )
+            .on(Os::Linux)
+            .by(FrameworkId::Tensorflow),
         ],
         fix: GeneralFix::advice("Reboot. If that does not help, reinstall the driver."),
         ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
@@ -144,34 +144,34 @@ codes! {
                       missing. A container image that was built with the NVIDIA runtime can \
                       contain empty copies of the driver's files.",
         symptoms: &[Symptom::new(
-    "libcuda.so.1: file too short",
-    "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short",
-)
-.on(Os::Linux), Symptom::new(
-    "is empty, not checked",
-    "/sbin/ldconfig.real: File /usr/lib/x86_64-linux-gnu/libcuda.so.418.56 is empty, not \
-                 checked.",
-)
-.on(Os::Linux)
-.generic(), Symptom::new(
-    "is not a valid Win32 application",
-    "OSError: [WinError 193] %1 is not a valid Win32 application",
-)
-.on(Os::Windows)
-.generic()],
-        fix: GeneralFix::advice(
+                "libcuda.so.1: file too short",
+                "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short",
+            )
+            .on(Os::Linux), Symptom::new(
+                "is empty, not checked",
+                "/sbin/ldconfig.real: File /usr/lib/x86_64-linux-gnu/libcuda.so.418.56 is empty, \
+                 not checked.",
+            )
+            .on(Os::Linux)
+            .generic(), Symptom::new(
+                "is not a valid Win32 application",
+                "OSError: [WinError 193] %1 is not a valid Win32 application",
+            )
+            .on(Os::Windows)
+            .generic()],
+                    fix: GeneralFix::advice(
             "Reinstall the driver. In a container image, delete the empty libcuda and libnvidia \
              files instead.",
-        ),
-        ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
-    };
+                    ),
+                    ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
+                };
 
-    pub static DRIVER_STUB: Kind = Kind {
-        code: "driver-stub",
-        check: Some(CheckId::Driver),
-        scope: Scope::Job,
-        title: "A placeholder (stub) library is loaded instead of the driver",
-        explanation: "The CUDA toolkit has a stubs folder with a placeholder libcuda. It is only \
+                pub static DRIVER_STUB: Kind = Kind {
+                    code: "driver-stub",
+                    check: Some(CheckId::Driver),
+                    scope: Scope::Job,
+                    title: "A placeholder (stub) library is loaded instead of the driver",
+                    explanation: "The CUDA toolkit has a stubs folder with a placeholder libcuda. It is only \
                       for building programs, and every call to it fails. This is a failure when \
                       the name libcuda.so.1 leads to the stub. It is a warning when only \
                       libcuda.so does, because few programs use that name.",
@@ -202,57 +202,57 @@ codes! {
                       Before CUDA 11, the minor version counted too. A new GPU also needs a new \
                       driver.",
         symptoms: &[Symptom::new(
-    "The NVIDIA driver on your system is too old",
-    "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old (found \
-                 version 11040).",
-)
-.by(FrameworkId::Torch)
-.with(&[(Placeholder::Found, "11040")]), Symptom::new(
-    "device kernel image is invalid",
-    "Triton Error [CUDA]: device kernel image is invalid",
-)
-.by(FrameworkId::Triton), Symptom::new(
-    "CUDA driver version is insufficient for CUDA runtime version",
-    "CUDA error: CUDA driver version is insufficient for CUDA runtime version",
-)],
-        fix: GeneralFix::run(
+                "The NVIDIA driver on your system is too old",
+                "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old \
+                 (found version 11040).",
+            )
+            .by(FrameworkId::Torch)
+            .with(&[(Placeholder::Found, "11040")]), Symptom::new(
+                "device kernel image is invalid",
+                "Triton Error [CUDA]: device kernel image is invalid",
+            )
+            .by(FrameworkId::Triton), Symptom::new(
+                "CUDA driver version is insufficient for CUDA runtime version",
+                "CUDA error: CUDA driver version is insufficient for CUDA runtime version",
+            )],
+                    fix: GeneralFix::run(
             "Update the driver, or install a build for an older CUDA version. This command finds \
              one.",
             "cuda-preflight recommend",
-        ),
-        ruled_out: RuledOut::When(&[Framework, Check(CheckId::Driver)]),
-    };
+                    ),
+                    ruled_out: RuledOut::When(&[Framework, Check(CheckId::Driver)]),
+                };
 
-    pub static DRIVER_DROPPED_GPU: Kind = Kind {
-        code: "driver-dropped-gpu",
-        check: Some(CheckId::Driver),
-        scope: Scope::Machine,
-        title: "The driver is too new for this GPU",
-        explanation: "New drivers ignore old GPUs. The last driver for Kepler is 470. The last \
+                pub static DRIVER_DROPPED_GPU: Kind = Kind {
+                    code: "driver-dropped-gpu",
+                    check: Some(CheckId::Driver),
+                    scope: Scope::Machine,
+                    title: "The driver is too new for this GPU",
+                    explanation: "New drivers ignore old GPUs. The last driver for Kepler is 470. The last \
                       for Maxwell, Pascal and Volta (such as the GTX 1080 and the V100) is 580.",
         symptoms: &[Symptom::new(
-    "Legacy drivers. Please visit",
-    "NVRM: The NVIDIA GeForce GTX 1080 GPU installed in this system is supported through the \
-     NVIDIA 580.xx Legacy drivers. Please visit http://www.nvidia.com/object/unix.html for more \
-     information.",
-)
-.with(&[(Placeholder::Gpu, "GeForce GTX 1080"), (Placeholder::Needed, "580")]), Symptom::new(
-    "NVIDIA driver will ignore this GPU",
-    "NVRM: The 595.71.05 NVIDIA driver will ignore this GPU.",
-)],
-        fix: GeneralFix::advice(
+                "Legacy drivers. Please visit",
+                "NVRM: The NVIDIA GeForce GTX 1080 GPU installed in this system is supported \
+                 through the NVIDIA 580.xx Legacy drivers. Please visit \
+                 http://www.nvidia.com/object/unix.html for more information.",
+            )
+            .with(&[(Placeholder::Gpu, "GeForce GTX 1080"), (Placeholder::Needed, "580")]), Symptom::new(
+                "NVIDIA driver will ignore this GPU",
+                "NVRM: The 595.71.05 NVIDIA driver will ignore this GPU.",
+            )],
+                    fix: GeneralFix::advice(
             "Install the last driver that supports the GPU: 470 for Kepler, or 580 for Maxwell, \
              Pascal and Volta.",
-        ),
-        ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
-    };
+                    ),
+                    ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
+                };
 
-    pub static OPEN_MODULE_NEEDED: Kind = Kind {
-        code: "open-module-needed",
-        check: Some(CheckId::Driver),
-        scope: Scope::Machine,
-        title: "This GPU needs the \"open\" version of the driver",
-        explanation: "NVIDIA's Linux driver comes with an open or a proprietary kernel module. \
+                pub static OPEN_MODULE_NEEDED: Kind = Kind {
+                    code: "open-module-needed",
+                    check: Some(CheckId::Driver),
+                    scope: Scope::Machine,
+                    title: "This GPU needs the \"open\" version of the driver",
+                    explanation: "NVIDIA's Linux driver comes with an open or a proprietary kernel module. \
                       Blackwell (such as the RTX 5090) and newer GPUs work only with the open \
                       one. The proprietary one loads, but finds no GPU.",
         symptoms: &[

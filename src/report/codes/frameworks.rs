@@ -73,29 +73,29 @@ codes! {
                       onnxruntime-gpu package.",
         symptoms: &[
             Symptom::new(
-    "Torch not compiled with CUDA enabled",
-    "AssertionError: Torch not compiled with CUDA enabled",
-)
-.by(FrameworkId::Torch),
+                "Torch not compiled with CUDA enabled",
+                "AssertionError: Torch not compiled with CUDA enabled",
+            )
+            .by(FrameworkId::Torch),
             Symptom::new(
-    "a CUDA-enabled jaxlib is not installed",
-    "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not \
+                "a CUDA-enabled jaxlib is not installed",
+                "An NVIDIA GPU may be present on this machine, but a CUDA-enabled jaxlib is not \
                  installed. Falling back to cpu.",
-)
-.by(FrameworkId::Jax),
+            )
+            .by(FrameworkId::Jax),
             Symptom::new(
-    "Specified provider 'CUDAExecutionProvider' is not in available provider names",
-    "UserWarning: Specified provider 'CUDAExecutionProvider' is not in available provider \
-                 names.Available providers: 'CPUExecutionProvider'",
-)
-.by(FrameworkId::Onnxruntime),
+                "Specified provider 'CUDAExecutionProvider' is not in available provider names",
+                "UserWarning: Specified provider 'CUDAExecutionProvider' is not in available \
+                 provider names.Available providers: 'CPUExecutionProvider'",
+            )
+            .by(FrameworkId::Onnxruntime),
             Symptom::whole("torch.cuda.is_available(): False").by(FrameworkId::Torch),
             Symptom::new(
-    "No GPU/TPU found, falling back to CPU",
-    "No GPU/TPU found, falling back to CPU. (Set TF_CPP_MIN_LOG_LEVEL=0 and rerun for more \
-                 info.)",
-)
-.by(FrameworkId::Jax),
+                "No GPU/TPU found, falling back to CPU",
+                "No GPU/TPU found, falling back to CPU. (Set TF_CPP_MIN_LOG_LEVEL=0 and rerun for \
+                 more info.)",
+            )
+            .by(FrameworkId::Jax),
         ],
         fix: GeneralFix::run(
             "Install a GPU build. This command finds one for your machine.",
@@ -116,24 +116,25 @@ codes! {
                       A build with neither sees the GPU, and then crashes when it first uses it.",
         symptoms: &[
             Symptom::new(
-    "no kernel image is available for execution on the device",
-    "RuntimeError: CUDA error: no kernel image is available for execution on the device",
-),
+                "no kernel image is available for execution on the device",
+                "RuntimeError: CUDA error: no kernel image is available for execution on the \
+                 device",
+            ),
             Symptom::new(
-    "is not compatible with the current PyTorch installation",
-    "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the current \
-                 PyTorch installation.",
-)
-.by(FrameworkId::Torch),
+                "is not compatible with the current PyTorch installation",
+                "NVIDIA GeForce RTX 5090 with CUDA capability sm_120 is not compatible with the \
+                 current PyTorch installation.",
+            )
+            .by(FrameworkId::Torch),
             NO_BINARY_FOR_GPU,
             JIT_FROM_PTX,
             Symptom::new(
-    "CUDA_ERROR_INVALID_HANDLE",
-    "'cuLaunchKernel(function, gridX, gridY, gridZ, blockX, blockY, blockZ, 0, \
+                "CUDA_ERROR_INVALID_HANDLE",
+                "'cuLaunchKernel(function, gridX, gridY, gridZ, blockX, blockY, blockZ, 0, \
                  reinterpret_cast<CUstream>(stream), params, nullptr)' failed with \
                  'CUDA_ERROR_INVALID_HANDLE'",
-)
-.by(FrameworkId::Tensorflow),
+            )
+            .by(FrameworkId::Tensorflow),
             TOO_OLD_FOR_TRITON,
         ],
         fix: GeneralFix::run(
@@ -152,49 +153,51 @@ codes! {
                       major version that they were built with, and before CUDA 11 the same minor \
                       version too. A newer toolkit cannot replace an older one.",
         symptoms: &[Symptom::new(
-    "Could not load dynamic library 'libcudart",
-    "Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: cannot \
-                 open shared object file: No such file or directory",
-)
-.on(Os::Linux)
-.by(FrameworkId::Tensorflow)
-.with(&[(Placeholder::Library, "libcudart.so.11.0")]), Symptom::new(
-    "Could not load dynamic library 'cudart64",
-    "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found",
-)
-.on(Os::Windows)
-.by(FrameworkId::Tensorflow)
-.with(&[(Placeholder::Library, "cudart64_110.dll")]), SKIPPING_GPUS, Symptom::new(
-    "dlerror: cudart64",
-    "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not found",
-)
-.on(Os::Windows)
-.by(FrameworkId::Tensorflow), Symptom::new(
-    "libcudart.so",
-    "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or \
+                "Could not load dynamic library 'libcudart",
+                "Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: \
+                 cannot open shared object file: No such file or directory",
+            )
+            .on(Os::Linux)
+            .by(FrameworkId::Tensorflow)
+            .with(&[(Placeholder::Library, "libcudart.so.11.0")]), Symptom::new(
+                "Could not load dynamic library 'cudart64",
+                "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not \
+                 found",
+            )
+            .on(Os::Windows)
+            .by(FrameworkId::Tensorflow)
+            .with(&[(Placeholder::Library, "cudart64_110.dll")]), SKIPPING_GPUS, Symptom::new(
+                "dlerror: cudart64",
+                "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not \
+                 found",
+            )
+            .on(Os::Windows)
+            .by(FrameworkId::Tensorflow), Symptom::new(
+                "libcudart.so",
+                "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or \
                  directory",
-)
-.on(Os::Linux)
-.generic()
-.with(&[(Placeholder::Library, "libcudart.so.11.0")])],
-        fix: GeneralFix::run(
+            )
+            .on(Os::Linux)
+            .generic()
+            .with(&[(Placeholder::Library, "libcudart.so.11.0")])],
+                    fix: GeneralFix::run(
             "Install the CUDA version that the framework was built with, or a build of the \
              framework that includes CUDA. This command finds one.",
             "cuda-preflight recommend",
-        ),
-        ruled_out: RuledOut::When(&[
+                    ),
+                    ruled_out: RuledOut::When(&[
             Framework,
             NoFinding(&super::LIBRARY_MISSING),
             Searched(CheckId::Toolkit),
-        ]),
-    };
+                    ]),
+                };
 
-    pub static NVRTC_TOO_OLD: Kind = Kind {
-        code: "nvrtc-too-old",
-        check: None,
-        scope: Scope::Job,
-        title: "The framework's built-in compiler (NVRTC) is too old for the GPU",
-        explanation: "PyTorch compiles some operations when you first use them, such as prod, \
+                pub static NVRTC_TOO_OLD: Kind = Kind {
+                    code: "nvrtc-too-old",
+                    check: None,
+                    scope: Scope::Job,
+                    title: "The framework's built-in compiler (NVRTC) is too old for the GPU",
+                    explanation: "PyTorch compiles some operations when you first use them, such as prod, \
                       lgamma and those on complex numbers. These fail, and the others work. CuPy \
                       compiles almost everything in this way.",
         symptoms: &[
@@ -220,52 +223,52 @@ codes! {
                       build an extension, such as flash-attn or DeepSpeed. Then it must have the \
                       same major CUDA version as PyTorch.",
         symptoms: &[Symptom::new(
-    "mismatches the version that was used to compile",
-    "The detected CUDA version (11.8) mismatches the version that was used to compile PyTorch \
-                 (12.1). Please make sure to use the same CUDA versions.",
-)
-.with(&[(Placeholder::Found, "11.8"), (Placeholder::Needed, "12.1")]), Symptom::new(
-    "does not match the version torch was compiled with",
-    "DeepSpeed Op Builder: Installed CUDA version 12.2 does not match the version torch was \
-                 compiled with 11.7, unable to compile cuda/cpp extensions without a matching cuda \
-                 version.",
-)],
-        fix: GeneralFix::advice(
+                "mismatches the version that was used to compile",
+                "The detected CUDA version (11.8) mismatches the version that was used to compile \
+                 PyTorch (12.1). Please make sure to use the same CUDA versions.",
+            )
+            .with(&[(Placeholder::Found, "11.8"), (Placeholder::Needed, "12.1")]), Symptom::new(
+                "does not match the version torch was compiled with",
+                "DeepSpeed Op Builder: Installed CUDA version 12.2 does not match the version \
+                 torch was compiled with 11.7, unable to compile cuda/cpp extensions without a \
+                 matching cuda version.",
+            )],
+                    fix: GeneralFix::advice(
             "Install the CUDA toolkit that has the version in torch.version.cuda, and set \
              CUDA_HOME to its folder.",
-        ),
-        ruled_out: RuledOut::When(&[Framework, Check(CheckId::Toolkit)]),
-    };
+                    ),
+                    ruled_out: RuledOut::When(&[Framework, Check(CheckId::Toolkit)]),
+                };
 
-    pub static LIBRARY_MISSING: Kind = Kind {
-        code: "library-missing",
-        check: None,
-        scope: Scope::Job,
-        title: "The framework cannot load a library that it needs",
-        explanation: "The library is not installed, is damaged, or is in a folder where the \
+                pub static LIBRARY_MISSING: Kind = Kind {
+                    code: "library-missing",
+                    check: None,
+                    scope: Scope::Job,
+                    title: "The framework cannot load a library that it needs",
+                    explanation: "The library is not installed, is damaged, or is in a folder where the \
                       framework does not look. conda's lib folder and NVIDIA's pip packages are \
                       not on the library path by default. TensorFlow, JAX and ONNX Runtime then \
                       use the CPU.",
         symptoms: &[
             Symptom::new(
-    "Could not load dynamic library",
-    "Could not load dynamic library 'libcublas.so.11'; dlerror: libcublas.so.11: cannot open \
-                 shared object file: No such file or directory",
-)
-.on(Os::Linux)
-.by(FrameworkId::Tensorflow)
-.generic()
-.with(&[(Placeholder::Library, "libcublas.so.11")]),
+                "Could not load dynamic library",
+                "Could not load dynamic library 'libcublas.so.11'; dlerror: libcublas.so.11: \
+                 cannot open shared object file: No such file or directory",
+            )
+            .on(Os::Linux)
+            .by(FrameworkId::Tensorflow)
+            .generic()
+            .with(&[(Placeholder::Library, "libcublas.so.11")]),
             Symptom::new(
-    "Cannot dlopen some GPU libraries",
-    "Cannot dlopen some GPU libraries. Skipping registering GPU devices...",
-)
-.by(FrameworkId::Tensorflow),
+                "Cannot dlopen some GPU libraries",
+                "Cannot dlopen some GPU libraries. Skipping registering GPU devices...",
+            )
+            .by(FrameworkId::Tensorflow),
             Symptom::new(
-    "Failed to create CUDAExecutionProvider",
-    "Failed to create CUDAExecutionProvider. Require cuDNN 9.* and CUDA 12.*.",
-)
-.by(FrameworkId::Onnxruntime),
+                "Failed to create CUDAExecutionProvider",
+                "Failed to create CUDAExecutionProvider. Require cuDNN 9.* and CUDA 12.*.",
+            )
+            .by(FrameworkId::Onnxruntime),
             NO_SHARED_OBJECT,
             DLL_NOT_LOADED,
             NO_LINK_NAME,
@@ -293,17 +296,17 @@ codes! {
         symptoms: &[
             UNDEFINED_SYMBOL,
             Symptom::new(
-    "undefined symbol: __nvJitLink",
-    "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4, version \
-                 libnvJitLink.so.12",
-)
-.on(Os::Linux),
+                "undefined symbol: __nvJitLink",
+                "ImportError: libcusparse.so.12: undefined symbol: __nvJitLinkComplete_12_4, \
+                 version libnvJitLink.so.12",
+            )
+            .on(Os::Linux),
             Symptom::new(
-    "undefined symbol: cublas",
-    "OSError: libcublas.so.11: undefined symbol: cublasLtGetStatusString, version \
+                "undefined symbol: cublas",
+                "OSError: libcublas.so.11: undefined symbol: cublasLtGetStatusString, version \
                  libcublasLt.so.11",
-)
-.on(Os::Linux),
+            )
+            .on(Os::Linux),
             TORCH_CUDNN_VERSION,
         ],
         fix: GeneralFix::advice(
@@ -355,39 +358,40 @@ codes! {
         symptoms: &[Symptom::new(
             "Failed to find C compiler",
             "RuntimeError: Failed to find C compiler. Please specify via CC environment variable.",
-        )],
-        fix: GeneralFix::advice("Install gcc, or set CC to a C compiler that is installed."),
-        ruled_out: RuledOut::When(&[InstalledFramework, Check(CheckId::Triton)]),
-    };
+                    )],
+                    fix: GeneralFix::advice("Install gcc, or set CC to a C compiler that is installed."),
+                    ruled_out: RuledOut::When(&[InstalledFramework, Check(CheckId::Triton)]),
+                };
 
-    pub static PTXAS_DISTRUSTED: Kind = Kind {
-        code: "ptxas-distrusted",
-        check: Some(CheckId::Ptxas),
-        scope: Scope::Job,
-        title: "This ptxas version has a known bug",
-        explanation: "XLA, the compiler in TensorFlow and JAX, warns that this ptxas can compile \
+                pub static PTXAS_DISTRUSTED: Kind = Kind {
+                    code: "ptxas-distrusted",
+                    check: Some(CheckId::Ptxas),
+                    scope: Scope::Job,
+                    title: "This ptxas version has a known bug",
+                    explanation: "XLA, the compiler in TensorFlow and JAX, warns that this ptxas can compile \
                       some rare code wrongly. It still uses it. Most programs are not affected.",
         symptoms: &[Symptom::new(
-    "miscompile certain edge cases around clamping",
-    "*** WARNING *** Invoking ptxas with version 12.1.105, which corresponds to a CUDA version \
-     <=12.6.2. CUDA versions 12.x.y up to and including 12.6.2 miscompile certain edge cases \
-     around clamping.",
-)
-.with(&[(Placeholder::Found, "12.1.105")]), Symptom::new(
-    "is known to miscompile XLA code",
-    "*** WARNING *** You are using ptxas 11.0.221, which is older than 11.1. ptxas before 11.1 is \
-     known to miscompile XLA code, leading to incorrect results or invalid-address errors.",
-)],
-        fix: GeneralFix::advice("Install the newer ptxas or CUDA toolkit that the warning names."),
-        ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
-    };
+                "miscompile certain edge cases around clamping",
+                "*** WARNING *** Invoking ptxas with version 12.1.105, which corresponds to a \
+                 CUDA version <=12.6.2. CUDA versions 12.x.y up to and including 12.6.2 \
+                 miscompile certain edge cases around clamping.",
+            )
+            .with(&[(Placeholder::Found, "12.1.105")]), Symptom::new(
+                "is known to miscompile XLA code",
+                "*** WARNING *** You are using ptxas 11.0.221, which is older than 11.1. ptxas \
+                 before 11.1 is known to miscompile XLA code, leading to incorrect results or \
+                 invalid-address errors.",
+            )],
+                    fix: GeneralFix::advice("Install the newer ptxas or CUDA toolkit that the warning names."),
+                    ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
+                };
 
-    pub static VRAM_PREALLOCATION: Kind = Kind {
-        code: "vram-preallocation",
-        check: Some(CheckId::Vram),
-        scope: Scope::Job,
-        title: "The framework reserves most of the GPU memory when it starts",
-        explanation: "TensorFlow reserves almost all free memory on every visible GPU. JAX \
+                pub static VRAM_PREALLOCATION: Kind = Kind {
+                    code: "vram-preallocation",
+                    check: Some(CheckId::Vram),
+                    scope: Scope::Job,
+                    title: "The framework reserves most of the GPU memory when it starts",
+                    explanation: "TensorFlow reserves almost all free memory on every visible GPU. JAX \
                       reserves 75% of the total. This is normal, but it leaves little for other \
                       programs, cuBLAS and cuDNN. It is a warning when that much is not free, or \
                       when it is less than --min-vram.",
@@ -452,29 +456,29 @@ codes! {
                       systems. Support for a new Python can take months. pip then says that the \
                       version does not exist.",
         symptoms: &[Symptom::new(
-    "No matching distribution found for",
-    "ERROR: No matching distribution found for onnxruntime-gpu==1.16.3",
-)
-.generic()
-.with(&[(Placeholder::Needed, "onnxruntime-gpu==1.16.3")]), Symptom::new(
-    "Could not find a version that satisfies the requirement",
-    "ERROR: Could not find a version that satisfies the requirement tensorflow==2.2.0 (from \
-                 versions: none)",
-)
-.generic()],
-        fix: GeneralFix::run(
+                "No matching distribution found for",
+                "ERROR: No matching distribution found for onnxruntime-gpu==1.16.3",
+            )
+            .generic()
+            .with(&[(Placeholder::Needed, "onnxruntime-gpu==1.16.3")]), Symptom::new(
+                "Could not find a version that satisfies the requirement",
+                "ERROR: Could not find a version that satisfies the requirement tensorflow==2.2.0 \
+                 (from versions: none)",
+            )
+            .generic()],
+                    fix: GeneralFix::run(
             "Use another Python, or another version of the framework. This command finds one.",
             "cuda-preflight recommend",
-        ),
-        ruled_out: RuledOut::Never,
-    };
+                    ),
+                    ruled_out: RuledOut::Never,
+                };
 
-    pub static NO_FRAMEWORK_NAMED: Kind = Kind {
-        code: "no-framework-named",
-        check: Some(CheckId::Python),
-        scope: Scope::Job,
-        title: "The requirements name no GPU framework",
-        explanation: "Your requirements are locked or already installed, and no GPU framework is \
+                pub static NO_FRAMEWORK_NAMED: Kind = Kind {
+                    code: "no-framework-named",
+                    check: Some(CheckId::Python),
+                    scope: Scope::Job,
+                    title: "The requirements name no GPU framework",
+                    explanation: "Your requirements are locked or already installed, and no GPU framework is \
                       among them for this system. So the installed frameworks are checked.",
         symptoms: &[],
         fix: GeneralFix::advice("Name the framework with --for, for example --for torch."),

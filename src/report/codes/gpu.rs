@@ -224,13 +224,14 @@ codes! {
             OUT_OF_MEMORY,
             ALLOCATION_FAILED,
             Symptom::new(
-    "CUBLAS_STATUS_ALLOC_FAILED",
-    "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
-)
-.by(FrameworkId::Torch),
+                "CUBLAS_STATUS_ALLOC_FAILED",
+                "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling \
+                 `cublasCreate(handle)`",
+            )
+            .by(FrameworkId::Torch),
             CUBLAS_NOT_INITIALIZED,
             Symptom::new("Blas GEMM launch failed", "InternalError: Blas GEMM launch failed")
-        .by(FrameworkId::Tensorflow),
+                    .by(FrameworkId::Tensorflow),
         ],
         fix: GeneralFix::run(
             "Use a smaller batch or model, or stop other programs that use the GPU. This command \

@@ -195,17 +195,18 @@ codes! {
             UNKNOWN_GPU_NAME,
             PTXAS_CODE_MINUS_ONE,
             Symptom::new(
-    "ptxas returned an error during compilation of ptx to sass",
-    "ptxas returned an error during compilation of ptx to sass: 'INTERNAL: ptxas exited with \
-                 non-zero error code -1, output: '",
-),
+                "ptxas returned an error during compilation of ptx to sass",
+                "ptxas returned an error during compilation of ptx to sass: 'INTERNAL: ptxas \
+                 exited with non-zero error code -1, output: '",
+            ),
             UNSUPPORTED_ARCHITECTURE,
             Symptom::new(
-    "ptxas does not support CC",
-    "Falling back to the CUDA driver for PTX compilation; ptxas does not support CC 8.9",
-)
-.by(FrameworkId::Tensorflow)
-.with(&[(Placeholder::Capability, "8.9")]),
+                "ptxas does not support CC",
+                "Falling back to the CUDA driver for PTX compilation; ptxas does not support CC \
+                 8.9",
+            )
+            .by(FrameworkId::Tensorflow)
+            .with(&[(Placeholder::Capability, "8.9")]),
         ],
         fix: GeneralFix::advice(
             "Install a CUDA toolkit that supports your GPU, and put its bin folder first on PATH. \

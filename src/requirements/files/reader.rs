@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::graph::{Graph, Id, MAX_PACKAGES, ROOT};
 use super::indexes::Indexes;
-use super::settings::{SettingSources, UnfollowedSetting, UvProject};
+use super::settings::{SettingSources, UnfollowedSetting, UvWorkspace};
 use super::{Load, Tool, format};
 use crate::requirements::spec::Marker;
 use crate::requirements::{Spec, leading_name};
@@ -34,7 +34,7 @@ pub struct ParsedFile {
     pub extras: BTreeSet<String>,
     pub tool: Option<Tool>,
     /// Set for every `pyproject.toml`, even one with no tool's settings.
-    pub project: Option<UvProject>,
+    pub project: Option<UvWorkspace>,
     /// Whether it is conda's, which makes a new environment and runs pip there.
     pub is_for_conda: bool,
     /// Whether it installs a CUDA of its own, as conda can.

@@ -19,9 +19,11 @@ const NOTHING_CAN: [&str; 8] = [
 ];
 
 /// What a description has no way to say.
-const CANNOT_BE_DESCRIBED: [&str; 3] = [
+const CANNOT_BE_DESCRIBED: [&str; 4] = [
     // It changes the user's build command, and not the machine.
     "Compile for exactly your GPU",
+    // It leaves the choice to the user, or to the fix for PyTorch itself.
+    "Use a build for another CUDA version",
     // Only an installed framework is searched by these. frameworks::run_time_compilers follows them.
     "TRITON_PTXAS_",
     "CUDA_ROOT",
@@ -52,8 +54,8 @@ impl Kind {
         let says = |words: &[&str]| words.iter().any(|word| text.contains(word));
         match () {
             () if says(&["Install driver"]) => Self::Driver,
-            () if says(&[" instead.", "the newest that works"]) => Self::Build,
             () if says(&["Use Python"]) => Self::Python,
+            () if says(&[" instead.", "the newest that works"]) => Self::Build,
             () if says(&["ptxas", "libdevice"]) => Self::Compiler,
             () if says(&["Install cuDNN", "nvidia-cudnn"]) => Self::Cudnn,
             () if says(&["Install CUDA", "Use CUDA"]) => Self::Toolkit,

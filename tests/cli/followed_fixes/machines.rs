@@ -16,7 +16,7 @@ const GPUS: [(&str, &str); 9] = [
     ("5090", "550.54.15 570.86.10 580.95.05 595.45.04"),
 ];
 const SYSTEMS: &str = "linux linux linux linux windows windows wsl";
-const PYTHONS: &str = "- 3.9 3.10 3.10 3.11 3.11 3.12";
+const PYTHONS: &str = "- 3.8 3.9 3.10 3.10 3.11 3.11 3.12 3.13";
 /// A dash leaves the fact unknown.
 const TOOLKITS: &str = "- none none none 11.0 11.2 11.8 12.1 12.4 12.9 13.0";
 const PTXAS: &str = "- - - - - - none 11.7 12.4 13.0";
@@ -86,6 +86,8 @@ pub fn machine(seed: u64) -> World {
             world.specs.push(spec.to_owned());
         }
     }
+    // As after a fix: among pins that contradict each other, the first one wins.
+    world.specs.sort();
     world
 }
 

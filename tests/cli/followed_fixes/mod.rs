@@ -39,7 +39,10 @@ fn each_fix_works_alone_and_the_first_fixes_work_together() {
         for seed in seeds.take_while(|seed| *seed < first + count) {
             let mut trial = Trial::of(machines::machine(seed));
             let found = trial.faults();
-            faults.lock().unwrap().extend(found);
+            faults
+                .lock()
+                .unwrap()
+                .extend(found.iter().map(|fault| format!("seed {seed}: {fault}")));
             for kind in trial.followed {
                 *followed.lock().unwrap().entry(kind).or_insert(0) += 1;
             }

@@ -126,6 +126,6 @@ pub fn installs(case: Case, commands: &[&str]) -> Run {
 
 #[track_caller]
 pub fn upgrades(case: Case, commands: &[&str]) -> Run {
-    // The first fix is another build of PyTorch.
-    has_fix(case, "driver-too-old", 1, commands)
+    // The first two fixes are other builds of PyTorch.
+    has_fix(case, "driver-too-old", 2, commands)
 }

@@ -22,7 +22,7 @@ fn pytorchs_own_packages_follow_it_and_any_other_leads() {
     let index = "--index-url https://download.pytorch.org/whl/cu121";
     assert_eq!(
         mend("torchvision", "0.17.2", "torch==2.2.2")[0],
-        format!("install torch==2.3.1+cu121 'torchvision>0.17.2' {index}")
+        format!("install torch==2.3.1+cu121 torchvision==0.18.1 {index}")
     );
     assert_eq!(
         mend("xformers", "0.0.29", "torch==2.5.1")[0],
@@ -58,7 +58,7 @@ fn another_torch_brings_all_that_is_tied_to_it_in_one_install() {
     let fix = run.fix("no-kernels-for-gpu");
     assert!(
         fix.lines().count() == 1
-            && fix.contains(" 'pinned>1.0' 'torchvision>0.18.1'")
+            && fix.contains(" torchvision==0.22.1 'pinned>1.0'")
             && !fix.contains("loose"),
         "{fix}"
     );
@@ -68,7 +68,7 @@ fn another_torch_brings_all_that_is_tied_to_it_in_one_install() {
         recommended["recommendations"][0]["command"]
             .as_str()
             .unwrap()
-            .contains(" 'pinned>1.0' 'torchvision>0.18.1'")
+            .contains(" torchvision==0.31.0 'pinned>1.0'")
     );
 }
 

@@ -20,7 +20,13 @@ fn a_planned_package_meets_the_rules_for_an_installed_one() {
     ] {
         let run = described(facts, specs);
         assert_eq!(run.alarms()[0], format!("fail {code}"), "{specs}: {run:?}");
-        let after = described(facts, &requirements_in(&run.fix(code)));
+        let fix = run.fix(code);
+        let facts = if fix.starts_with("python3.12 ") {
+            facts.replace("3.13", "3.12")
+        } else {
+            facts.to_owned()
+        };
+        let after = described(&facts, &requirements_in(&fix));
         assert_eq!(after.code, 0, "{specs}: {after:?}");
     }
 }

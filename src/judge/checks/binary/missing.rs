@@ -10,6 +10,7 @@ use crate::report::symptoms::{self, Placeholder, Symptom};
 use crate::report::{Finding, Fix, Kind, Severity, Step, codes};
 use crate::snapshot::{LibraryUse, Origin, Os, folder_of};
 use crate::util::text;
+use crate::util::units::Version;
 
 pub fn libraries(stack: &Stack, binary: &Binary) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -178,10 +179,24 @@ fn no_cudnn(stack: &Stack, binary: &Binary, library: &LibraryUse) -> Finding {
         }
         None => new(&codes::CUDNN_MISSING, format!("{label} needs cuDNN, which is not installed.")),
     };
+    // pip does nothing for a wheel that it still lists, even if its files are gone.
+    let install = match is_listed_as_installed(stack, binary, library) {
+        true => fix::reinstall_wheels(stack, binary, &[library]),
+        false => wheels::install(stack, binary, &[library]),
+    };
     finding
-        .fixes(wheels::install(stack, binary, &[library]))
+        .fixes(install)
         .fixes(binary.another_build_if_planned())
         .or_advise(&format!("Install that cuDNN version from {}", cudnn::ARCHIVE))
+}
+
+fn is_listed_as_installed(stack: &Stack, binary: &Binary, cudnn: &LibraryUse) -> bool {
+    let file_name = || {
+        let wheel = Library::Cudnn.wheel(binary.cuda()?.major())?;
+        let version = Version::leading(&stack.machine.python.known()?.package(&wheel)?.version)?;
+        Some(Library::Cudnn.file_name(stack.machine.host.os, &version))
+    };
+    binary.is_installed && file_name().as_ref() == Some(&cudnn.name)
 }
 
 fn no_link_name(stack: &Stack, binary: &Binary, library: &LibraryUse) -> Finding {

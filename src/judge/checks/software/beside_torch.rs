@@ -51,11 +51,15 @@ fn triton(stack: &Stack, torch: &Framework) -> Option<Finding> {
     Some(finding.about("triton"))
 }
 
-/// PyTorch is built for NumPy 2 from 2.3 on. NumPy 2 needs Python 3.9.
+/// PyTorch is built for NumPy 2 from 2.3 on. Before Python 3.9 there is no NumPy 2 to get.
+pub fn must_avoid_numpy_2(stack: &Stack, torch: &Framework) -> bool {
+    torch.release().is_some_and(|release| release < Version::new(&[2, 3]))
+        && stack.machine.python_version().is_none_or(|own| own.minor() >= 9)
+}
+
 fn numpy(stack: &Stack, torch: &Framework) -> Option<Finding> {
     let spec = asked(stack, "numpy").filter(|spec| !is_installed(spec, stack.machine))?;
-    let python = stack.machine.python_version();
-    if torch.release()? >= Version::new(&[2, 3]) || python.is_some_and(|own| own.minor() < 9) {
+    if !must_avoid_numpy_2(stack, torch) {
         return None;
     }
     let allows = |major| {

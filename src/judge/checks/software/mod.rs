@@ -21,6 +21,7 @@ use crate::judge::stack::Stack;
 use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
 use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
+pub use beside_torch::must_avoid_numpy_2;
 pub use plan_certainty::weigh as weigh_plan;
 use subject::Subject;
 
@@ -125,8 +126,13 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
         own.extend(run_time::unmet_needs(stack, subject));
         own.extend(installing::failures_after_choosing(stack, subject));
-        let mut of_files = libraries::not_loading(stack, subject);
-        of_files.extend(kernels::missing_for_gpus(stack, subject));
+        let of_kernels = kernels::missing_for_gpus(stack, subject);
+        // A release without kernels must go, and the next one needs other libraries.
+        let of_libraries = libraries::not_loading(stack, subject).into_iter();
+        let failures =
+            || of_kernels.iter().filter(|one| one.is_failure() && subject.planned.is_some());
+        let mut of_files = Vec::from_iter(of_libraries.map(|one| one.hidden_by(failures())));
+        of_files.extend(of_kernels);
         own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
         findings.extend(own.into_iter().map(|finding| subject.own(finding)));
     }

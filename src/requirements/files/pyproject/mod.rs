@@ -14,7 +14,7 @@ use toml::{Table, Value};
 
 use super::graph::{Gap, Id, ROOT};
 use super::reader::{FileReader, folder_of};
-use super::settings::{UnfollowedSetting, UvProject};
+use super::settings::{UnfollowedSetting, UvWorkspace};
 use super::{Tool, Unread, format};
 use crate::requirements::leading_name;
 use crate::requirements::spec::{Marker, parse_range};
@@ -111,7 +111,7 @@ fn add_workspace(
     }
     let table = root_file.tool.uv.as_ref().map(|uv| uv.settings.clone());
     reader.contents.project =
-        Some(UvProject { folder: root_folder.to_owned(), file: name.clone(), table });
+        Some(UvWorkspace { folder: root_folder.to_owned(), file: name.clone(), table });
     if tool != Some(Tool::Uv) {
         return Ok(());
     }

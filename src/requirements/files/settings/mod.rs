@@ -19,7 +19,7 @@ use crate::snapshot::Snapshot;
 use crate::util::input;
 use crate::util::units::Version;
 pub use effects::{Effect, UnfollowedSetting};
-pub use uv::{UvProject, split_index_name};
+pub use uv::{UvWorkspace, split_index_name};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum PlanFor {
@@ -41,7 +41,7 @@ pub struct UsedSettings {
 pub enum Installer<'a> {
     Pip,
     UvPip,
-    UvSync(&'a UvProject),
+    UvSync(&'a UvWorkspace),
 }
 
 /// Where an installer looks for its settings.

@@ -14,7 +14,7 @@ use crate::util::input;
 
 /// The root of the workspace that `uv sync` installs from. A lone project is its own root.
 #[derive(Clone, Debug, Default)]
-pub struct UvProject {
+pub struct UvWorkspace {
     /// Absolute.
     pub folder: PathBuf,
     /// The name of its `pyproject.toml` in messages.
@@ -41,7 +41,7 @@ const INDEX_SETTINGS: [&str; 4] = ["default-index", "index", "extra-index-url", 
 /// for `uv pip install`.
 pub fn apply(
     sources: &SettingSources,
-    project: Option<&UvProject>,
+    project: Option<&UvWorkspace>,
     applied: &mut Applied,
 ) -> Vec<Setting> {
     let mut settings = in_force(sources, project, applied);
@@ -75,7 +75,7 @@ pub fn apply(
 /// The strongest first. Lists and tables add up; of any other setting, only the first value counts.
 fn in_force(
     sources: &SettingSources,
-    project: Option<&UvProject>,
+    project: Option<&UvWorkspace>,
     applied: &mut Applied,
 ) -> Vec<Setting> {
     let (mut of_pip, mut general) = (Vec::new(), Vec::new());
@@ -113,7 +113,7 @@ struct ConfigFile {
 }
 
 impl ConfigFile {
-    fn of_project(project: &UvProject) -> Option<Self> {
+    fn of_project(project: &UvWorkspace) -> Option<Self> {
         let (name, folder) = (project.file.clone(), project.folder.clone());
         Some(Self { name, folder, table: project.table.clone()? })
     }
@@ -143,7 +143,7 @@ impl ConfigFile {
 /// The project's, the user's and the system's.
 fn config_files(
     sources: &SettingSources,
-    project: Option<&UvProject>,
+    project: Option<&UvWorkspace>,
     applied: &mut Applied,
 ) -> Vec<ConfigFile> {
     if !sources.reads_files {
@@ -167,7 +167,7 @@ fn config_files(
 /// The first `uv.toml` or `[tool.uv]` from the workspace's root upwards.
 fn nearest_file(
     sources: &SettingSources,
-    project: Option<&UvProject>,
+    project: Option<&UvWorkspace>,
     applied: &mut Applied,
 ) -> Option<ConfigFile> {
     let start = match project {

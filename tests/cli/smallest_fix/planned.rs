@@ -1,0 +1,83 @@
+//! Pins and ranges on a described machine.
+
+use super::*;
+
+const LLAVA: &str = "torch==2.1.2 torchvision==0.16.2 transformers==4.37.2 accelerate==0.21.0";
+
+fn with_file(facts: &str, command: &str, contents: &str) -> Run {
+    let machine = Machine::bare();
+    machine.write("wanted.txt", contents);
+    machine
+        .run(&[&[command, "--json", "-r", "wanted.txt"][..], &assuming(&with_arch(facts))].concat())
+}
+
+#[test]
+fn the_fix_for_torch_works_beside_jax_also_with_torchvision() {
+    let facts = "gpu=A100 driver=535.129.03 python=3.11";
+    let run = described(facts, "torch==2.11.0 jax[cuda12]==0.4.26 torchvision");
+    let (_, command) = first_fix(&run);
+    let pins = command.split(' ').filter(|word| word.contains("=="));
+    let pins = pins.collect::<Vec<_>>().join(" ");
+    assert!(pins.contains("torch==") && pins.contains("torchvision=="), "{command}");
+    assert_eq!(described(facts, &format!("{pins} jax[cuda12]==0.4.26")).code, 0, "{command}");
+}
+
+#[test]
+fn pins_that_only_need_another_python_stay() {
+    let facts = format!("{V100} python=3.12");
+    let (text, command) = first_fix(&described(&facts, LLAVA));
+    assert_eq!(text, "Use Python 3.11, and change nothing else. This PyTorch needs NumPy 1.");
+    assert!(command.starts_with("python3.11 -m venv "), "{command}");
+    assert!(LLAVA.split(' ').all(|pin| command.contains(pin)), "{command}");
+
+    let (_, command) = first_fix(&with_file(&facts, "check", &LLAVA.replace(' ', "\n")));
+    assert!(command.ends_with("python -m pip install -r wanted.txt 'numpy<2'"), "{command}");
+}
+
+#[test]
+fn the_nearest_release_moves_only_what_is_tied_to_it_and_the_newest_comes_second() {
+    let run = described(&format!("{RTX_5070} python=3.11"), LLAVA);
+    let (text, command) = first_fix(&run);
+    assert_eq!(text, "Use torch==2.7.1+cu128 and torchvision==0.22.1 instead.");
+    assert!(command.contains(" transformers==4.37.2"), "{command}");
+    assert!(fixes(&run)[1]["text"].as_str().unwrap().starts_with("Use the newest that works: "));
+}
+
+#[test]
+fn another_build_of_the_same_release_comes_before_another_release() {
+    let run = described("gpu=A100 driver=535.129.03 python=3.11", "torch==2.11.0");
+    assert!(first_fix(&run).0.starts_with("Use torch==2.11.0+cu12"));
+}
+
+#[test]
+fn a_package_that_is_in_the_way_is_named_with_what_works_without_it() {
+    let run = with_file(&format!("{V100} python=3.11"), "recommend", "torch>=2.4\nflash_attn");
+    let reason = run.json()["recommendations"][0]["reason"].to_string();
+    assert!(reason.contains("flash-attn is in the way") && reason.contains("torch=="), "{reason}");
+    assert_eq!(run.code, 1);
+}
+
+#[test]
+fn a_python_that_is_in_the_way_is_named() {
+    let file = "dependencies:\n- python=3.8\n- pytorch=1.11.0\n- cudatoolkit=11.3";
+    let (text, command) = first_fix(&with_file(RTX_5070, "check", file));
+    assert!(text.starts_with("Python 3.8 is in the way. Use Python 3."), "{text}");
+    assert!(command.starts_with("conda create ") && !command.contains("pip install"), "{command}");
+}
+
+#[test]
+fn a_system_that_is_in_the_way_is_named() {
+    let run = described(&format!("os=windows {RTX_5070} python=3.12"), "vllm");
+    run.says(&["Use WSL or Linux, where this works: ", "vllm=="]);
+}
+
+#[test]
+fn no_driver_is_offered_for_a_cuda_that_has_dropped_the_card() {
+    for spec in ["cupy-cuda13x", "xgboost==3.5.0"] {
+        let run = described("gpu=gtx1080 driver=535.129.03 python=3.12", spec);
+        assert_eq!(run.code, 1, "{spec}");
+        assert!(first_fix(&run).1.contains("pip install"), "{spec}");
+        let findings = run.json()["findings"].to_string();
+        assert!(!findings.contains("Install driver") && !findings.contains("still work"), "{spec}");
+    }
+}
