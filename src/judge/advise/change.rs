@@ -297,7 +297,8 @@ impl<'a> Change<'a> {
         let (Step::Install(install), true) = (&mut steps[place], self.is_for_conda) else {
             return steps;
         };
-        let mut packages: Vec<String> = self.builds.iter().take(1).flat_map(conda::like).collect();
+        let mut packages: Vec<String> =
+            self.builds.iter().take(1).flat_map(|build| conda::like(stack, build)).collect();
         let followers = self.packages.iter().filter(|one| stack.follows_torch(&one.release.name));
         for release in followers.map(|package| &package.release) {
             let series = Version::leading(&release.version).map(|version| version.release());

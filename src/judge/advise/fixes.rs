@@ -190,17 +190,24 @@ fn as_fix(stack: &Stack, change: &Change, first: String) -> Fix {
 
 /// The fix that goes around an obstacle, if that is what this finding needs.
 fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Option<Fix> {
-    if let Obstacle::Packages(names) = &way.obstacle {
+    let leave_out = |names: &[String], place: &str| {
         let is_enough = |without: &Proposal| {
             without.change.moved.is_empty() || names.iter().any(|name| finding.is_about(name))
         };
-        let none = format!("No known release of {} works here.", text::list(names));
-        let Some(without) = &way.without else { return Some(Fix::advice(none)) };
+        let none = format!("No known release of {} works {place}.", text::list(names));
+        let Some(without) = &way.without else { return Fix::advice(none) };
         if is_enough(without) {
-            return Some(Fix::advice(format!("{none} Leave it out.")));
+            return Fix::advice(format!("{none} Leave it out."));
         }
         let text = format!("{none} Leave it out, and use {} instead.", moves(&without.change));
-        return Some(as_fix(stack, &without.change, text));
+        as_fix(stack, &without.change, text)
+    };
+    match &way.obstacle {
+        Obstacle::Packages(names) => return Some(leave_out(names, "here")),
+        Obstacle::Clash(name) => {
+            return Some(leave_out(std::slice::from_ref(name), "beside the rest"));
+        }
+        _ => {}
     }
     let without = way.without.as_ref()?;
     let (change, all) = (&without.change, text::list(&without.change.requirements));
@@ -216,12 +223,16 @@ fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Optio
             "Use {all} instead, in an environment of its own. It cannot share one with {}.",
             text::list(labels)
         )),
-        Obstacle::Packages(_) => return None,
+        Obstacle::Packages(_) | Obstacle::Clash(_) => return None,
     })
 }
 
 fn none_works(search: &Search, finding: &Finding) -> Fix {
     let subject = finding.subject().unwrap_or_else(|| search.members.id.to_string());
+    if finding.framework.is_none() && search.now.fails(search.members.id) {
+        let id = search.members.id;
+        return Fix::advice(format!("Mend {id} first. It decides which {subject} can work."));
+    }
     if finding.framework.is_none() {
         return Fix::advice(format!(
             "No other known release of {subject} works better here. Use a build for this machine, \

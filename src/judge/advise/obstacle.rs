@@ -15,8 +15,10 @@ pub enum Obstacle {
     Glibc,
     /// With their labels.
     OtherFrameworks(Vec<String>),
-    /// With their names.
+    /// Those of which no release works here.
     Packages(Vec<String>),
+    /// A package that works, but not beside the rest.
+    Clash(String),
 }
 
 pub struct Way<'a> {
@@ -101,15 +103,15 @@ fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
         !rest.is_empty() && without(&rest).first(ladder).is_some()
     };
     let hopeless: Vec<String> = names.iter().filter(|name| !works_alone(name)).cloned().collect();
-    // If each works by itself, two of them disagree.
-    let guesses = match hopeless.is_empty() {
-        true => names.iter().rev().map(|name| vec![name.clone()]).collect(),
-        false => vec![hopeless],
-    };
-    guesses.into_iter().find_map(|gone| {
-        let rest = without(&gone);
+    if !hopeless.is_empty() {
+        let rest = without(&hopeless);
         let is_empty = rest.members.current.is_none() && rest.members.packages.is_empty();
-        let without = if is_empty { None } else { Some(rest.first(ladder)?) };
-        Some(Way { obstacle: Obstacle::Packages(gone), without })
+        let without = if is_empty { None } else { rest.first(ladder) };
+        return Some(Way { obstacle: Obstacle::Packages(hopeless), without });
+    }
+    // Each works by itself, so two of them disagree.
+    names.iter().rev().find_map(|name| {
+        let without = without(std::slice::from_ref(name)).first(ladder)?;
+        Some(Way { obstacle: Obstacle::Clash(name.clone()), without: Some(without) })
     })
 }

@@ -78,7 +78,8 @@ pub fn why_this<'a>(search: &Search<'a>, found: &Proposal<'a>, is_lone: bool) ->
 }
 
 fn why_this_set(search: &Search, found: &Proposal) -> String {
-    if let (Some(torch), []) = (search.members.installed(), &found.change.builds[..]) {
+    let installed = found.after.framework(search.members.id).filter(|own| own.is_installed());
+    if let (Some(torch), []) = (installed, &found.change.builds[..]) {
         return format!("This keeps the installed {}.", torch.label());
     }
     match worst_finding(&search.now) {
@@ -145,6 +146,11 @@ pub fn why_none<'a>(
                 all.unwrap_or_default()
             )),
             Obstacle::Glibc => sentences.push(glibc_is_in_the_way(stack, &all.unwrap_or_default())),
+            Obstacle::Clash(name) => {
+                sentences.push(format!("{name} is in the way: it does not work beside the rest."));
+                sentences.extend(works);
+                has_cause = true;
+            }
             Obstacle::Packages(_) if works.is_none() => continue,
             Obstacle::Packages(names) => {
                 let verb = if names.len() == 1 { "is" } else { "are" };

@@ -113,8 +113,8 @@ fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
     diagnostics.extend(findings.into_iter().map(|finding| {
         finding
             .under(CheckId::Build)
-            .hidden_if(|other, own| is_same_cause(own, other) && other.is_failure())
-            .hiding_if(|own, other| is_same_cause(own, other) && !other.is_failure())
+            .hidden_if(|other, own| is_same_cause(own, other) && says_enough(other))
+            .hiding_if(|own, other| is_same_cause(own, other) && !says_enough(other))
     }));
 }
 
@@ -128,6 +128,11 @@ fn obstacles(stack: &Stack, nvcc: &Nvcc) -> Vec<Finding> {
         trial::unfinished(stack, nvcc),
     ];
     in_order(findings.into_iter().flatten())
+}
+
+/// The fix for a ptxas leaves nvcc as it is.
+fn says_enough(other: &Finding) -> bool {
+    other.is_failure() && other.kind != &codes::PTXAS_TOO_OLD
 }
 
 fn is_same_cause(own: &Finding, other: &Finding) -> bool {

@@ -1,5 +1,6 @@
 //! conda-forge's names for what the tables know as wheels.
 
+use crate::judge::stack::Stack;
 use crate::matrix::Published;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Packaging, profile};
@@ -29,8 +30,21 @@ pub fn name_of_library(library: Library) -> String {
 }
 
 /// conda-forge's build that is like this wheel. It does not have every patch release.
-pub fn like(build: &Published) -> Vec<String> {
+pub fn like(stack: &Stack, build: &Published) -> Vec<String> {
     let (name, series) = (name_of(build.id), build.version.release());
+    let cuda = build.wheel.cuda.as_ref().map(from_cuda);
+    // It may have no such build of this release. Asked for the CUDA alone, it moves what it must.
+    let needs_only_another_cuda = stack.framework(build.id).is_some_and(|own| {
+        let major = |cuda: Option<&Version>| cuda.map(Version::major);
+        own.is_installed()
+            && own.release().is_some_and(|own| own.release() == series)
+            && major(own.cuda())
+                .zip(major(build.wheel.cuda.as_ref()))
+                .is_some_and(|(old, new)| old != new)
+    });
+    if needs_only_another_cuda {
+        return Vec::from_iter(cuda);
+    }
     // CuPy has no build without CUDA, and so does not say it in a build's name.
     let has_cpu_builds =
         build.id != FrameworkId::Cupy && profile(build.id).packaging != Packaging::OneBuild;
@@ -38,7 +52,7 @@ pub fn like(build: &Published) -> Vec<String> {
         true => format!("{name}={series}.*=*cuda*"),
         false => format!("{name}={series}"),
     };
-    [framework].into_iter().chain(build.wheel.cuda.as_ref().map(from_cuda)).collect()
+    [framework].into_iter().chain(cuda).collect()
 }
 
 /// This release, or a later one of its major.

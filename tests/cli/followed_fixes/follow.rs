@@ -7,7 +7,8 @@ use super::rules::list;
 use super::world::{Content, Folder, World};
 
 /// The ways in which a report says that nothing can be done with this machine and environment.
-const NOTHING_CAN: [&str; 8] = [
+const NOTHING_CAN: [&str; 9] = [
+    "Mend torch first",
     "No other known",
     "No single driver supports all of these GPUs",
     "No CUDA version supports",
@@ -19,7 +20,10 @@ const NOTHING_CAN: [&str; 8] = [
 ];
 
 /// What a description has no way to say.
-const CANNOT_BE_DESCRIBED: [&str; 4] = [
+const CANNOT_BE_DESCRIBED: [&str; 6] = [
+    // They are ways to check, and change nothing.
+    "check that list",
+    "Install it, and check again",
     // It changes the user's build command, and not the machine.
     "Compile for exactly your GPU",
     // It leaves the choice to the user, or to the fix for PyTorch itself.

@@ -102,6 +102,7 @@ impl Trial {
     fn doubt(&self, finding: &Value, fix: &Value) -> Result<(), String> {
         let text = fix["text"].as_str().unwrap();
         let mut hopeless = left_out(text);
+        hopeless.retain(|_| text.contains(" works here."));
         if text.contains("No other known") && finding["severity"] == "fail" {
             hopeless.extend(finding["subject"].as_str());
         }
@@ -205,11 +206,15 @@ fn names(report: &Value) -> Vec<String> {
     list(report, "findings").iter().map(name).collect()
 }
 
-/// One code can stand for a problem of each GPU, and a fix need only solve its own.
+/// One code can stand for a problem of each GPU or package, and a fix need only solve its own.
 fn is_same(one: &Value, other: &Value) -> bool {
     let (gpus, others) = (list(one, "gpus"), list(other, "gpus"));
+    // One finding may be about several packages.
+    let names_subject =
+        other["headline"].to_string().contains(one["subject"].as_str().unwrap_or(""));
     problem(one) == problem(other)
         && one["check"] == other["check"]
+        && (one["subject"] == other["subject"] || names_subject)
         && (gpus == others || gpus.iter().any(|gpu| others.contains(gpu)))
 }
 

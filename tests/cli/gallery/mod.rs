@@ -14,3 +14,5 @@ mod notebooks;
 mod personal;
 mod system;
 mod torch;
+
+pub use frameworks::cupy_14;

@@ -27,11 +27,12 @@ fn jax_with(majors: &[u32]) -> Machine {
 #[test]
 fn jaxs_plugin_for_another_cuda_is_removed_and_torchvision_stays() {
     let machine = jax_with(&[13]);
+    machine.distribution("nvidia_cuda_nvcc", "13.0.88", "");
     machine.package("torchvision", "0.23.0", "numpy", &[]);
     let run = machine.check_on_linux(&[]);
     let fix = run.fix("driver-too-old");
     let lines: Vec<&str> = fix.lines().collect();
-    assert!(lines[0].contains("uninstall -y jax-cuda13-pjrt jax-cuda13-plugin"), "{fix}");
+    assert!(lines[0].ends_with("-y jax-cuda13-pjrt jax-cuda13-plugin nvidia-cuda-nvcc"), "{fix}");
     assert!(lines[1].contains("install 'jax[cuda12]==0.7.2'"), "{fix}");
     assert!(!run.json()["findings"].to_string().contains("torchvision"));
 }
@@ -103,4 +104,49 @@ fn two_changes_to_the_library_path_keep_each_other() {
         assert!(!alarms.contains("stub") && !alarms.contains("shadowed"), "{alarms}");
         exports.reverse();
     }
+}
+
+#[test]
+fn no_driver_is_offered_for_a_cuda_that_has_dropped_the_card() {
+    let machine = Machine::with(driver535().gpu(gtx1080())).with_python();
+    let code = kernels("sm_75 sm_80 compute_120", [9, 0]);
+    machine.package("xgboost", "3.5.0", "numpy", &[("libxgboost.so", &code, &[])]);
+    let installed = machine.check_on_linux(&["--for", "xgboost"]);
+    for run in [installed, described("gpu=gtx1080 driver=535.129.03", "cupy-cuda13x")] {
+        let findings =
+            run.says(&["No driver helps: CUDA 13 has dropped"]).json()["findings"].to_string();
+        assert!(
+            !findings.contains("Install driver") && !findings.contains("still work"),
+            "{findings}"
+        );
+    }
+}
+
+#[test]
+fn a_wheel_that_is_listed_but_gone_is_installed_again() {
+    let machine = with_torch();
+    machine.distribution("nvidia_cudnn_cu12", "8.9.2.26", "");
+    std::fs::remove_dir_all(machine.path(&format!("{SITE}/nvidia/cudnn"))).unwrap();
+    assert_eq!(
+        machine.check(&[]).fix("cudnn-missing"),
+        "python -m pip install --force-reinstall --no-deps nvidia-cudnn-cu12==8.9.2.26"
+    );
+}
+
+#[test]
+fn cupy_takes_a_later_cudas_wheel_first_so_the_fix_removes_it() {
+    let machine = Machine::healthy().with_python();
+    crate::gallery::cupy_14(&machine);
+    for (name, file) in [
+        ("nvidia_cuda_nvrtc_cu12-12.8.93", "cuda_nvrtc/lib/libnvrtc.so.12"),
+        ("nvidia_cublas_cu12-12.8.4.1", "cublas/lib/libcublas.so.12"),
+        ("nvidia_cuda_nvrtc-13.0.88", "cu13/lib/libnvrtc.so.13"),
+    ] {
+        let (name, version) = name.split_once('-').unwrap();
+        machine.distribution(name, version, "");
+        machine.nvidia_library(&format!("{SITE}/nvidia/{file}"), "int library;");
+    }
+    let run = machine.check_on_linux(&[]);
+    let (_, command) = first_fix(&run);
+    assert!(run.code == 1 && command.contains("uninstall -y nvidia-cuda-nvrtc\n"), "{command}");
 }

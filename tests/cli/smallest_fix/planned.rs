@@ -70,14 +70,3 @@ fn a_system_that_is_in_the_way_is_named() {
     let run = described(&format!("os=windows {RTX_5070} python=3.12"), "vllm");
     run.says(&["Use WSL or Linux, where this works: ", "vllm=="]);
 }
-
-#[test]
-fn no_driver_is_offered_for_a_cuda_that_has_dropped_the_card() {
-    for spec in ["cupy-cuda13x", "xgboost==3.5.0"] {
-        let run = described("gpu=gtx1080 driver=535.129.03 python=3.12", spec);
-        assert_eq!(run.code, 1, "{spec}");
-        assert!(first_fix(&run).1.contains("pip install"), "{spec}");
-        let findings = run.json()["findings"].to_string();
-        assert!(!findings.contains("Install driver") && !findings.contains("still work"), "{spec}");
-    }
-}

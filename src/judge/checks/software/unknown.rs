@@ -73,6 +73,10 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
         };
         return Some(finding.detail(detail).fix(Fix::advice(INSTALL_IT)).about(name));
     }
+    // Its pin is checked against PyTorch, and it has no GPU code.
+    if name == "numpy" && knows_any(stack) {
+        return None;
+    }
     let frameworks = FrameworkId::ALL.map(|id| id.to_string());
     let installed = stack.machine.packages.items().iter().map(|package| &package.name);
     let known = frameworks.iter().chain(table.keys()).chain(installed).map(String::as_str);
