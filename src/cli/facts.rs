@@ -82,7 +82,7 @@ impl Options {
             pasted,
             redacts: self.machine.redact,
             caller: if self.output.print_json { Caller::Python } else { Caller::CommandLine },
-            uv_project: uv_project_of(&self.packages.requirements),
+            uv_project: uv_project_of(&self.packages.requirements, &self.packages.extra),
             model: model.map(model::read).transpose()?,
         })
     }

@@ -5,6 +5,7 @@ use super::{PackageSpecs, Spec, is_of_framework, owner};
 use crate::matrix::Matrix;
 use crate::matrix::profiles::profile;
 use crate::snapshot::{FrameworkId, Snapshot};
+use crate::util::units::Variant;
 
 impl PackageSpecs {
     /// Without its plan, and without the thousands of a lock's packages that no check looks at.
@@ -75,9 +76,16 @@ impl PackageSpecs {
         self.add(specs);
     }
 
-    /// Whether a file that people edit names some of NVIDIA's wheels.
-    pub fn pins_nvidias_wheels(&self) -> bool {
-        self.listed.iter().any(|spec| spec.name.starts_with("nvidia-") && !spec.is_locked)
+    /// What the files ask of the wheels that PyTorch brings.
+    pub fn pinned_parts(&self) -> impl Iterator<Item = &Spec> {
+        let is_part = |spec: &&Spec| spec.name.starts_with("nvidia-") || spec.name == "triton";
+        self.listed.iter().filter(is_part).filter(|spec| !spec.range.is_empty())
+    }
+
+    /// The variant that an index of the user's has in place of PyPI's.
+    pub fn only_variant_of(&self, id: FrameworkId) -> Option<&Variant> {
+        let index = self.indexes.iter().find(|index| index.id == id && index.replaces_pypi)?;
+        Some(&index.variant)
     }
 
     /// The files of `-r`, if pip's own `-r` can read them all again.

@@ -52,6 +52,8 @@ pub struct PackageSpecs {
     pub unread: Vec<Unread>,
     pub settings: UsedSettings,
     pub tool: Option<Tool>,
+    /// The minor releases of Python 3 that the files allow. None if they name none.
+    pythons: Option<Vec<u32>>,
     /// Empty until `with_plan`.
     pub plan: Plan,
 }
@@ -70,6 +72,10 @@ impl PackageSpecs {
         let locked = specs.into_iter().map(|spec| Spec { is_locked: true, ..spec });
         let (listed, other_listed) = locked.partition(is_of_framework);
         Self { listed, other_listed, overridden, ..Self::default() }
+    }
+
+    pub fn allows_python(&self, minor: u32) -> bool {
+        self.pythons.as_ref().is_none_or(|allowed| allowed.contains(&minor))
     }
 
     /// Those that are no framework.

@@ -83,6 +83,7 @@ impl Request {
             files: self.paths.clone(),
             unread: files.unread,
             tool: files.tool,
+            pythons: files.pythons,
             ..PackageSpecs::of(named)
         }
     }

@@ -50,6 +50,7 @@ pub struct Wheel {
     pub extras: Vec<String>,
     pub wheel_extras: Vec<String>,
     pub wheels_off_path: bool,
+    pub not_offered: bool,
     pub self_contained: bool,
     pub cuda: Option<Version>,
     pub oldest_cuda: Option<Version>,

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -81,6 +82,22 @@ pub struct UvProject {
     pub folder: Option<String>,
     /// The frameworks and NVIDIA's wheels that it names itself.
     pub dependencies: Vec<String>,
+    /// The packages that it names only in an extra or a group. Not saved: most have no GPU code.
+    #[serde(skip)]
+    pub sections: BTreeMap<String, Section>,
+    /// The packages that it takes from an index or a place of their own.
+    #[serde(skip)]
+    pub with_source: Vec<String>,
+    /// The names of its indexes.
+    #[serde(skip)]
+    pub indexes: Vec<String>,
+}
+
+/// A list of a project's requirements, apart from the main one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Extra(String),
+    Group(String),
 }
 
 /// A library that several wheels claim, with different contents.

@@ -122,8 +122,10 @@ def cupy() -> None:
     nvrtc = load("cupy_backends.cuda.libs.nvrtc")
     fits_driver(nvrtc.getVersion()[0], "the NVRTC that it loads")
     program = nvrtc.createProgram(KERNEL, "fill.cu", (), ())
+    # From 12.9 its cache uses the driver, and crashes on the simulated one.
+    options = ["--no-cache"] if nvrtc.getVersion() >= (12, 9) else []
     try:
-        nvrtc.compileProgram(program, [f"-arch=sm_{ARCH}"])
+        nvrtc.compileProgram(program, [f"-arch=sm_{ARCH}", *options])
     except nvrtc.NVRTCError as error:
         raise RuntimeError(" ".join(nvrtc.getProgramLog(program).split())) from error
 

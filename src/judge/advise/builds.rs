@@ -11,9 +11,9 @@ use crate::judge::checks;
 use crate::judge::fixes::build::{is_build_of, requirement};
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
-use crate::matrix::profiles::{Packaging, profile};
+use crate::matrix::profiles::{Compiler, Packaging, profile};
 use crate::matrix::{DriverFit, Matrix, Published};
-use crate::report::{Finding, Installable, Policy, Severity};
+use crate::report::{Finding, Installable, JobNeed, Policy, Severity};
 use crate::requirements::{Spec, in_range};
 use crate::snapshot::{Framework, FrameworkId, Software};
 use crate::util::units::Version;
@@ -40,6 +40,7 @@ pub fn published<'a>(stack: &Stack, matrix: &'a Matrix, id: FrameworkId) -> Vec<
     };
     let platform = stack.machine.host.platform();
     builds.retain(|build| build.uses_gpu() && build.is_for(&platform) && is_verified(build));
+    builds.retain(|build| !build.wheel.not_offered && may_compile_for_gpus(stack, build));
     builds.sort_by_cached_key(|build| {
         let wheel = build.wheel;
         let in_full =
@@ -48,6 +49,18 @@ pub fn published<'a>(stack: &Stack, matrix: &'a Matrix, id: FrameworkId) -> Vec<
         Reverse((build.version, wheel.default && is_tagged, brings_cuda, in_full, &wheel.cuda))
     });
     builds
+}
+
+/// Even where the system's NVRTC is unknown, it is no newer than the last of the build's CUDA major.
+fn may_compile_for_gpus(stack: &Stack, build: &Published) -> bool {
+    let major = build.wheel.cuda.as_ref().map(Version::major);
+    let last = stack.matrix.cuda.toolkits().rfind(|cuda| Some(cuda.major()) == major);
+    let (Compiler::NvrtcForAll, Some(last)) = (profile(build.id).compiler, last) else {
+        return true;
+    };
+    let Some(refused) = stack.not_yet_supported(Some(last), &[]) else { return true };
+    refused.gpus.need() != JobNeed::Yes
+        || refused.gpus.capabilities().into_iter().all(|gpu| stack.supports_major_of(last, gpu))
 }
 
 /// Those of `all` that a rung allows, in its order.
@@ -139,7 +152,9 @@ impl Alone {
         };
         match (&self.cudnn_pin, own()) {
             (None, Some(own)) => vec![None, Some(own)],
-            (pin, _) => vec![pin.clone()],
+            (None, None) => vec![None],
+            // Another framework may hold cuDNN back by itself.
+            (Some(pin), _) => vec![Some(pin.clone()), None],
         }
     }
 

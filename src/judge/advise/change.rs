@@ -70,6 +70,10 @@ impl<'a> Change<'a> {
         let mut install = match (build, &members.current) {
             (Some(build), _) => change.add_build(search, build, cudnn_pin, &followers),
             (None, Some(current)) if set.needs_torch => keeping(stack, current, followers),
+            // A new environment needs it too.
+            (None, Some(current)) if search.lists_all && current.is_planned() => {
+                members.asked.as_ref().map(as_asked).unwrap_or_default()
+            }
             (None, _) => Install::default(),
         };
         let later = change.add_packages(search, set, &mut install);
@@ -127,6 +131,9 @@ impl<'a> Change<'a> {
         });
         if !is_current || install.items.len() > 1 || !install.removals.is_empty() {
             self.moved.extend(install.items.iter().cloned());
+        }
+        if !is_current {
+            install.removals.extend(removals::pinned_by_project(stack, &build));
         }
         self.builds.push(build);
         install
@@ -252,7 +259,18 @@ impl<'a> Change<'a> {
         }
     }
 
+    /// Where both pin one package, the other's pin holds.
     pub fn join(&mut self, other: Self) {
+        let stays = |own: &Installable| {
+            own.name().is_none() || other.requirements.iter().all(|new| new.name() != own.name())
+        };
+        self.requirements.retain(stays);
+        self.moved.retain(stays);
+        for step in &mut self.steps {
+            if let Step::Install(install) = step {
+                install.items.retain(stays);
+            }
+        }
         self.builds.extend(other.builds);
         self.packages.extend(other.packages);
         self.requirements.extend(other.requirements);
@@ -281,7 +299,7 @@ impl<'a> Change<'a> {
                 name == spec.name || owner(name).is_some_and(|id| owner(&spec.name) == Some(id))
             };
             if !self.requirements.iter().filter_map(Installable::name).any(is_same) {
-                self.steps.push(as_asked(spec));
+                self.steps.push(Step::Install(as_asked(spec)));
             }
         }
         self.steps.insert(0, Step::NewEnvironment(python.clone()));
@@ -351,12 +369,12 @@ fn numpy_for(stack: &Stack, torch: &Framework, set: &Set) -> Option<Installable>
         .then(|| Installable::new("numpy", "<2"))
 }
 
-fn as_asked(spec: &Spec) -> Step {
+fn as_asked(spec: &Spec) -> Install {
     let variant = spec.variant.clone().filter(|_| owner(&spec.name) == Some(FrameworkId::Torch));
     let packages = vec![spec.name.clone()];
     let index =
         variant.map(|variant| PackageIndex::Pytorch { variant, is_nightly: false, packages });
-    Step::Install(Install { index, ..Install::of([item_of(spec)]) })
+    Install { index, ..Install::of([item_of(spec)]) }
 }
 
 /// Without its variant: on PyTorch's index only some wheels name theirs.

@@ -8,7 +8,7 @@ use super::ladder::{NEAREST, NEWEST, SMALLEST};
 use super::obstacle::{self, Obstacle, Way};
 use super::search::{Proposal, Search};
 use super::trial::{Environment, cudnn_of, lacks_libraries};
-use super::{paths, reasons};
+use super::{edits, paths, reasons};
 use crate::judge::fixes::build;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
@@ -29,6 +29,10 @@ pub fn complete_fixes(stack: &Stack, findings: &mut [Finding]) {
         let now = Rc::new(Environment::of(stack, stack.job.gpus).check());
         let mut followed = wheels;
         for id in leads {
+            // An earlier framework's fix may have mended them.
+            if findings.iter().all(|finding| asks_at(stack, finding, id).is_none()) {
+                continue;
+            }
             let later = (!followed.is_empty()).then(|| now.environment.after(&followed).check());
             let mut search = Search::new(Rc::clone(&now), id, goal(stack, findings, id));
             search.later = later.map(Rc::new);
@@ -100,7 +104,7 @@ fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step
         _ => Vec::new(),
     });
     let mut followed = Vec::new();
-    for finding in findings {
+    for finding in findings.iter_mut() {
         let Some(mut place) = asks_at(stack, finding, id) else { continue };
         finding.fixes.retain(|fix| lead_of(stack, fix) != Some(id));
         let mends = |one: &&Proposal| one.change.mends(finding, &search.now, &one.after);
@@ -132,7 +136,28 @@ fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step
         }
         finding.fixes.splice(place..place, fixes);
     }
+    if let Some(first) = smallest.as_ref().filter(|_| !followed.is_empty()) {
+        share(stack, search, first, findings);
+    }
     followed
+}
+
+/// Another framework needs no change of its own if this one mends it, as by a newer NVRTC.
+fn share(stack: &Stack, search: &Search, first: &Proposal, findings: &mut [Finding]) {
+    for finding in findings {
+        let Some(place) = finding.fixes.iter().position(|fix| lead_of(stack, fix).is_some()) else {
+            continue;
+        };
+        let is_there = finding.framework.is_some_and(|id| first.after.framework(id).is_some());
+        if is_there
+            && search.now.has(finding)
+            && first.change.mends(finding, &search.now, &first.after)
+        {
+            finding.fixes.retain(|fix| lead_of(stack, fix).is_none());
+            let fix = as_fix(stack, &first.change, smallest_in_words(stack, &first.change));
+            finding.fixes.insert(place, fix);
+        }
+    }
 }
 
 /// Then it says no more than the fix that installs that cuDNN.
@@ -175,16 +200,7 @@ fn as_fix(stack: &Stack, change: &Change, first: String) -> Fix {
         sentences
             .extend(change.builds.first().and_then(|build| reasons::system_needs(stack, build)));
     }
-    let packages = &stack.job.packages;
-    // uv add changes the project's files itself.
-    if !packages.files.is_empty() && !change.moved.is_empty() && stack.machine.uv_project.is_none()
-    {
-        sentences.push("Change your requirements too.".to_owned());
-        let replaces_wheels = change.builds.iter().any(|one| profile(one.id).libraries.pins_wheels);
-        if replaces_wheels && packages.pins_nvidias_wheels() {
-            sentences.push("Take out their pins on nvidia-* and triton.".to_owned());
-        }
-    }
+    sentences.extend(edits::needed(stack, change));
     Fix::new(sentences.join(" "), change.steps_to_type(stack))
 }
 

@@ -13,6 +13,7 @@
 
 mod builds;
 mod change;
+mod edits;
 mod fixes;
 mod ladder;
 mod members;

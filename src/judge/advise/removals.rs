@@ -7,6 +7,15 @@ use crate::matrix::profiles::{Compiler, profile};
 use crate::snapshot::{Framework, FrameworkId, Python};
 use crate::util::units::Version;
 
+/// The wheels that a uv project pins itself, and that a new PyTorch pins otherwise.
+pub fn pinned_by_project(stack: &Stack, build: &Published) -> Vec<String> {
+    let project =
+        stack.machine.uv_project.iter().filter(|_| profile(build.id).libraries.pins_wheels);
+    let mut names: Vec<String> = project.flat_map(|one| one.dependencies.clone()).collect();
+    names.retain(|name| stack.job.packages.pinned_parts().any(|spec| spec.name == *name));
+    names
+}
+
 pub fn conflicting(stack: &Stack, build: &Published) -> Vec<String> {
     let machine = stack.machine;
     let Some(old) = machine.frameworks.iter().find(|framework| framework.id == build.id) else {
@@ -66,11 +75,13 @@ fn found_first(stack: &Stack, python: &Python, framework: &Framework, later: u32
             wheels.map(|(_, wheel)| wheel.package.clone()).collect()
         }
         Compiler::NvrtcForAll => {
-            framework.libraries.iter().filter_map(|library| library.kind()?.wheel(later)).collect()
+            let libraries = framework.libraries.iter().filter_map(|library| library.kind());
+            libraries.chain([Library::Cudart]).filter_map(|library| library.wheel(later)).collect()
         }
         _ => Vec::new(),
     };
     names.retain(|name| python.package(name).is_some());
+    names.sort();
     names.dedup();
     names
 }

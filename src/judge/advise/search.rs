@@ -190,7 +190,14 @@ impl<'a> Search<'a> {
         }
         let has_packages = !members.packages.is_empty() || !members.subjects.is_empty();
         let may_stay = match &members.current {
-            Some(_) => rung.order == Order::Nearest && has_packages,
+            // With no goal, a new Python may be all that it needs.
+            Some(current) => {
+                let is_as_asked = self.goal.is_empty()
+                    && self.lists_all
+                    && current.is_planned()
+                    && rung.framework == Move::No;
+                rung.order == Order::Nearest && (has_packages || is_as_asked)
+            }
             None => members.asked.is_none() && has_packages,
         };
         let new = builds::allowed(stack, &self.published, members, rung);
@@ -359,7 +366,12 @@ impl<'a> Search<'a> {
             return None;
         }
         let mut minors: Vec<u32> = (6..=20).filter(|minor| *minor != own.minor()).collect();
-        minors.sort_by_key(|minor| (minor.abs_diff(own.minor()), *minor < own.minor()));
+        // The Python that a project asks for is a pin like any other.
+        let is_allowed = |minor: &u32| self.now.environment.packages.allows_python(*minor);
+        minors.retain(|minor| is_allowed(minor) || rung.framework != Move::No);
+        minors.sort_by_key(|minor| {
+            (!is_allowed(minor), minor.abs_diff(own.minor()), *minor < own.minor())
+        });
         minors.into_iter().find_map(|minor| {
             let python = Version::new(&[3, minor]);
             let (mut proposal, search) = with(Some(python.clone()))?;

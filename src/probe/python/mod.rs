@@ -63,15 +63,15 @@ impl Interpreter {
 /// The project that `uv sync` keeps this environment in step with.
 pub fn uv_project(python: &Python) -> Option<UvProject> {
     let prefix = files::path(&python.prefix);
-    manager::uv_project(prefix.parent().filter(|_| prefix.ends_with(".venv"))?)
+    manager::uv_project(prefix.parent().filter(|_| prefix.ends_with(".venv"))?, &[])
 }
 
 /// The locked project that one of the files of `-r` belongs to.
-pub fn uv_project_of(paths: &[PathBuf]) -> Option<UvProject> {
+pub fn uv_project_of(paths: &[PathBuf], extras: &[String]) -> Option<UvProject> {
     let is_of_project =
         |path: &&PathBuf| path.ends_with("uv.lock") || path.ends_with("pyproject.toml");
     let path = std::path::absolute(paths.iter().find(is_of_project)?).ok()?;
-    manager::uv_project(path.parent()?)
+    manager::uv_project(path.parent()?, extras)
 }
 
 pub fn describe(session: &Session, named: Option<Interpreter>) -> Fact<Python> {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::uv_project;
 use crate::snapshot::{Shell, UvProject};
 use crate::util::units::Variant;
 
@@ -83,7 +84,7 @@ impl Installable {
         }
     }
 
-    fn words(&self) -> Vec<String> {
+    pub(super) fn words(&self) -> Vec<String> {
         match self {
             Self::Editable(path) => vec!["-e".to_owned(), path.clone()],
             Self::RequirementsFile(path) => vec!["-r".to_owned(), path.clone()],
@@ -128,7 +129,7 @@ impl PackageIndex {
         }
     }
 
-    fn has(&self, item: &Installable) -> bool {
+    pub(super) fn has(&self, item: &Installable) -> bool {
         let Self::Pytorch { packages, .. } = self else { return false };
         packages.iter().any(|name| item.name() == Some(name))
     }
@@ -157,7 +158,7 @@ impl Install {
         match installer {
             Installer::Pip(pip) => lines.push(format!("{pip} install {arguments}")),
             Installer::UvAdd(project, _) if self.changes_versions() => {
-                lines.extend(self.uv_add(project, shell));
+                lines.extend(uv_project::commands(self, project, shell));
             }
             Installer::UvPip(python) | Installer::UvAdd(_, python) => {
                 // uv stops at the first index that has a name, and PyTorch's has old copies of
@@ -221,44 +222,6 @@ impl Install {
             words.push("--no-build-isolation".to_owned());
         }
         words
-    }
-
-    /// `--frozen` only edits the project's file. The last command locks and installs.
-    fn uv_add(&self, project: &UvProject, shell: Shell) -> Vec<String> {
-        let uv = |action: &str, words: Vec<String>| {
-            let folder = project.folder.iter().flat_map(|folder| ["--project", folder]);
-            format!("uv {action} {}", shell.words(folder.map(str::to_owned).chain(words)))
-        };
-        let mut lines = Vec::new();
-        // uv add keeps the old extras, and with them the old CUDA.
-        let has_extras = |item: &&Installable| matches!(item, Installable::Package { extras, .. } if !extras.is_empty());
-        let with_extras = self.items.iter().filter(has_extras).filter_map(Installable::name);
-        let gone: Vec<&str> = self.removals.iter().map(String::as_str).chain(with_extras).collect();
-        let mut dropped = project.dependencies.clone();
-        dropped.retain(|name| gone.contains(&name.as_str()));
-        if !dropped.is_empty() {
-            lines.push(uv("remove --frozen", dropped));
-        }
-        // It ties every package of a command to that command's index.
-        let is_later = |item: &&Installable| match &self.index {
-            Some(index @ PackageIndex::Pytorch { .. }) => index.has(item),
-            _ => true,
-        };
-        let (later, first): (Vec<_>, Vec<_>) = self.items.iter().partition(is_later);
-        if !first.is_empty() {
-            lines.push(uv("add --frozen", first.iter().flat_map(|one| one.words()).collect()));
-        }
-        let mut words: Vec<String> = later.iter().flat_map(|one| one.words()).collect();
-        words.extend(self.index.iter().flat_map(|index| match index {
-            PackageIndex::Pytorch { variant, .. } => {
-                ["--index".to_owned(), format!("pytorch-{variant}={}", index.url())]
-            }
-            PackageIndex::Extra(url) => ["--index".to_owned(), url.clone()],
-            PackageIndex::Links(url) => ["--find-links".to_owned(), url.clone()],
-        }));
-        words.extend(self.builds_in_place.then(|| "--no-build-isolation".to_owned()));
-        lines.push(uv("add", words));
-        lines
     }
 }
 

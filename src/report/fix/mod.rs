@@ -5,6 +5,7 @@ mod install;
 mod package_manager;
 mod shell;
 mod step;
+mod uv_project;
 
 use serde::{Deserialize, Serialize};
 

@@ -67,6 +67,21 @@ impl Shell {
         }
     }
 
+    /// Adds lines of our own to a file. cmd cannot quote them.
+    pub fn append(self, file: &str, lines: &[&str]) -> String {
+        let file = self.word(file);
+        match self {
+            Self::Posix | Self::Fish | Self::Csh => {
+                format!("printf '%s\\n' {} >> {file}", self.words(lines))
+            }
+            Self::Cmd => format!("(echo.{}) >> {file}", lines.join("& echo.")),
+            Self::Powershell => {
+                let lines = text::join(lines.iter().map(|line| self.quoted(line)), ", ");
+                format!("Add-Content {file} {lines}")
+            }
+        }
+    }
+
     pub fn unset(self, variable: &str) -> String {
         match self {
             Self::Posix => format!("unset {variable}"),

@@ -213,7 +213,7 @@ impl<'a> Terminal<'a> {
             let folder = project.folder.as_ref().map(|folder| host.shell.word(folder));
             let folder = folder.map(|folder| format!(" --project {folder}")).unwrap_or_default();
             let pin = format!("uv python pin{folder} {python}");
-            // A later uv add syncs too.
+            // The later steps sync too.
             return [pin]
                 .into_iter()
                 .chain(rest.is_empty().then(|| format!("uv sync{folder}")))

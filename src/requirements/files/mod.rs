@@ -54,6 +54,8 @@ pub struct Listed {
     pub other_indexes: Vec<String>,
     /// The Python that the project gets, if it cannot have the machine's.
     pub python: Option<Version>,
+    /// The minor releases of Python 3 that the files allow. None if they name none.
+    pub pythons: Option<Vec<u32>>,
     /// Whether conda installs a CUDA of its own.
     pub brings_cuda: bool,
     pub unread: Vec<Unread>,
@@ -141,6 +143,7 @@ impl Files {
         let brings_cuda = self.files.iter().any(|file| file.brings_cuda);
         let mut listed = Listed { tool, brings_cuda, ..Listed::default() };
         let constraints = self.add_settings(&mut listed, machine);
+        listed.pythons = allowed_pythons(&self.files, machine);
         match choose_python(&self.files, machine) {
             Ok(python) => listed.python = python,
             Err(unread) => listed.unread.push(unread),
@@ -195,10 +198,30 @@ fn check_extra(typed: &str, files: &[ParsedFile]) -> Result<(), BadInput> {
     )))
 }
 
+/// Above every minor and patch number that Python 3 has.
+const NUMBERS: u32 = 30;
+
+fn all_allow(files: &[ParsedFile], machine: &Snapshot, python: &Version) -> bool {
+    let context = MarkerContext::new(&machine.host, Some(python));
+    files.iter().flat_map(|file| &file.python).all(|allowed| allowed.holds(&context))
+}
+
+/// The first release of a minor that all files allow.
+fn first_allowed(files: &[ParsedFile], machine: &Snapshot, minor: u32) -> Option<Version> {
+    let patches = (1..NUMBERS).map(|patch| Version::new(&[3, minor, patch]));
+    [Version::new(&[3, minor])]
+        .into_iter()
+        .chain(patches)
+        .find(|one| all_allow(files, machine, one))
+}
+
+fn allowed_pythons(files: &[ParsedFile], machine: &Snapshot) -> Option<Vec<u32>> {
+    files.iter().find(|file| file.python.is_some())?;
+    Some((0..NUMBERS).filter(|minor| first_allowed(files, machine, *minor).is_some()).collect())
+}
+
 /// The nearest Python that all files allow. None if they allow the machine's own.
 fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Version>, Unread> {
-    /// Above every minor and patch number that Python 3 has.
-    const NUMBERS: u32 = 30;
     let stating: Vec<&ParsedFile> = files.iter().filter(|file| file.python.is_some()).collect();
     // `--assume python` stands for `uv sync --python`, which wins over `.python-version`.
     let requested = files.iter().find_map(|file| file.requested_python.as_ref());
@@ -206,13 +229,8 @@ fn choose_python(files: &[ParsedFile], machine: &Snapshot) -> Result<Option<Vers
     if stating.is_empty() && requested.is_none() {
         return Ok(None);
     }
-    let allowed = Marker::All(stating.iter().filter_map(|file| file.python.clone()).collect());
-    let allows =
-        |version: &Version| allowed.holds(&MarkerContext::new(&machine.host, Some(version)));
-    let first_of = |minor: u32| {
-        let patches = (1..NUMBERS).map(|patch| Version::new(&[3, minor, patch]));
-        [Version::new(&[3, minor])].into_iter().chain(patches).find(allows)
-    };
+    let allows = |version: &Version| all_allow(files, machine, version);
+    let first_of = |minor: u32| first_allowed(files, machine, minor);
     let own = machine.python_version();
     if let Some(version) = requested.and_then(|version| first_of(version.minor()))
         && own.is_none_or(|own| own.minor() != version.minor())

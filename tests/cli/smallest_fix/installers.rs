@@ -39,9 +39,46 @@ fn a_locked_project_gets_uv_add() {
     let command = || first_fix(&machine.check(&["-r", "job/pyproject.toml"])).1;
     assert!(command().starts_with("python -m pip install "));
     machine.write("job/uv.lock", "version = 1\n");
-    let folder = machine.text("job");
-    let add = format!("uv add --project {folder} torch==2.7.1+cu128 --index pytorch-cu128=https:");
-    assert!(command().starts_with(&add), "{}", command());
+    let (folder, command) = (machine.text("job"), command());
+    let lines: Vec<&str> = command.lines().collect();
+    assert!(
+        lines[0].ends_with(&format!(" 'explicit = true' >> {folder}/pyproject.toml")),
+        "{command}"
+    );
+    let add =
+        format!("uv add --frozen --project {folder} torch==2.7.1+cu128 --index pytorch-cu128=");
+    assert!(lines[1].starts_with(&add) && lines[2].starts_with("uv sync "), "{command}");
+}
+
+/// The fixes on an RTX 5070, for the locked project with this file.
+fn in_project(file: &str, arguments: &[&str]) -> Vec<Value> {
+    let machine = Machine::bare();
+    machine.write("pyproject.toml", format!("[project]\nname = 'job'\nversion = '1'\n{file}"));
+    machine.write("uv.lock", "version = 1\n");
+    let facts = with_arch(&format!("{RTX_5070} python=3.11"));
+    fixes(&machine.check(&[&assuming(&facts)[..], &["-r", "pyproject.toml"], arguments].concat()))
+}
+
+#[test]
+fn uv_add_changes_the_extra_or_group_that_has_the_pin() {
+    let extras = "[project.optional-dependencies]\ncpu = ['torch']\ngpu = ['torch==2.4.0']";
+    let command = in_project(extras, &["--extra", "gpu"])[0]["command"].to_string();
+    assert!(command.contains("add --frozen --optional gpu torch==2.7.1+cu128"), "{command}");
+    assert!(command.contains("uv sync --inexact --extra gpu"), "{command}");
+    let command =
+        in_project("[dependency-groups]\ndev = ['torch==2.4.0']", &[])[0]["command"].to_string();
+    assert!(command.contains("add --frozen --group dev torch=="), "{command}");
+}
+
+#[test]
+fn an_old_source_and_old_pins_leave_the_project() {
+    let file = "requires-python = '>=3.8'\ndependencies = ['torch==2.4.0', 'triton==3.0.0']\n\
+                [tool.uv.sources]\ntorch = { index = 'old' }\n\
+                [[tool.uv.index]]\nname = 'old'\nurl = 'https://download.pytorch.org/whl/cu121'\n\
+                explicit = true";
+    let newest = &in_project(file, &[])[1];
+    assert!(newest["command"].to_string().contains("uv remove --frozen torch triton"), "{newest}");
+    assert!(newest["text"].to_string().contains("raise the project's requires-python"), "{newest}");
 }
 
 #[test]

@@ -7,6 +7,7 @@ const LLAVA: &str = "torch==2.1.2 torchvision==0.16.2 transformers==4.37.2 accel
 fn with_file(facts: &str, command: &str, contents: &str) -> Run {
     let machine = Machine::bare();
     machine.write("wanted.txt", contents);
+    machine.write("limits.txt", "torch<2.5");
     machine
         .run(&[&[command, "--json", "-r", "wanted.txt"][..], &assuming(&with_arch(facts))].concat())
 }
@@ -69,4 +70,54 @@ fn a_python_that_is_in_the_way_is_named() {
 fn a_system_that_is_in_the_way_is_named() {
     let run = described(&format!("os=windows {RTX_5070} python=3.12"), "vllm");
     run.says(&["Use WSL or Linux, where this works: ", "vllm=="]);
+}
+
+#[test]
+fn a_python_that_the_project_forbids_is_no_small_change() {
+    let project = |python: &str| {
+        let file = format!(
+            "[project]\nname = 'a'\nrequires-python = '{python}'\ndependencies = ['torch==2.1.2']"
+        );
+        first_fix(&with_file(&format!("{V100} python=3.12"), "check", &file)).0
+    };
+    assert!(project(">=3.10").starts_with("Use Python 3.11, "));
+    assert!(project(">=3.12").starts_with("Use torch==2.2.2 instead."));
+}
+
+#[test]
+fn the_fix_says_what_else_in_the_files_must_change() {
+    for (file, sentence) in [
+        ("torch==2.2.2\ntriton==2.2.0", "Take out their pins on nvidia-* and triton."),
+        ("torch==2.2.2\ntorchtext==0.17.2", "You then need a build of torchtext for this PyTorch"),
+        ("vllm==0.7.3\ntransformers==4.49.0", "The new vllm may need newer releases"),
+        ("-i https://download.pytorch.org/whl/cu121\ntorch", "Your index has only cu121 builds"),
+        ("-c limits.txt\ntorch", "First change your constraint on torch<2.5."),
+    ] {
+        with_file(&format!("{RTX_5070} python=3.11"), "check", file).says(&[sentence]);
+    }
+}
+
+#[test]
+fn a_framework_that_the_fix_for_another_mends_gets_that_fix() {
+    let run = described("gpu=5090 driver=570.86 python=3.12", "torch==2.5.1 cupy-cuda12x");
+    let findings = run.json()["findings"].take();
+    let mut all = findings.as_array().unwrap().iter();
+    let of_cupy = all.find(|finding| finding["subject"] == "cupy").unwrap();
+    assert_eq!(of_cupy["fix"][0]["text"], "Use torch==2.7.1+cu128 instead.");
+}
+
+#[test]
+fn a_loose_jax_beside_a_pinned_cudnn_is_no_failure() {
+    let run = described("gpu=1080 driver=535.129.03 python=3.12", "torch==2.5.1 jax[cuda12]");
+    assert!(run.code == 0 && first_fix(&run).0.starts_with("Use jax[cuda12]=="), "{run:?}");
+}
+
+#[test]
+fn no_fix_has_two_pins_on_one_package_or_a_build_that_cannot_be_installed() {
+    let specs = "torch==2.5.1 tensorflow[and-cuda]==2.17.0";
+    let (text, _) = first_fix(&described("gpu=5090 driver=570.86 python=3.13", specs));
+    assert!(text.matches("nvidia-cudnn-cu12").count() < 2, "{text}");
+    let (_, command) =
+        first_fix(&described("gpu=4090 driver=550.54 python=3.12", "tensorflow==2.15.0"));
+    assert!(command.ends_with("pip install tensorflow==2.15.0"), "{command}");
 }

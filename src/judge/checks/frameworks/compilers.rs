@@ -92,13 +92,19 @@ fn nvrtc_for_some(stack: &Stack, framework: &Framework) -> Option<Finding> {
 }
 
 fn nvrtc_for_all(stack: &Stack, framework: &Framework) -> Vec<Finding> {
-    let Some(version) = nvrtc_version(framework) else { return Vec::new() };
+    let chosen = framework.use_of(Library::Nvrtc).and_then(|library| library.chosen.as_ref());
+    let Some(version) = chosen.and_then(|file| file.version.as_ref()) else { return Vec::new() };
+    // The major alone says enough, if it is not the framework's own.
+    let is_exact = nvrtc_version(framework).is_some();
+    if !is_exact && framework.cuda().is_none_or(|own| own.major() == version.major()) {
+        return Vec::new();
+    }
     let label = format!("NVRTC {version}");
     let dropped = toolkit_check::dropped_gpu(stack, &label, version, &[], Severity::Fail);
     let findings = [
         dropped.map(|finding| finding.typical(NVRTC_ARCHITECTURE)),
         driver::too_old_for(stack, &label, version, Severity::Fail),
-        without_gpu_major(stack, framework, version),
+        without_gpu_major(stack, framework, version).filter(|_| is_exact),
     ];
     let complete = |finding: Finding| {
         finding

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::install::TORCH;
 use crate::install::catalogue::{Obstacle, parsed};
 use crate::install::planned::ChosenRelease;
+use crate::install::{TORCH, wheel_of};
 use crate::judge::stack::Stack;
+use crate::matrix::libraries::Library;
 use crate::report::{Certainty, Finding, Severity, codes};
 use crate::requirements::{Effect, Spec, UnfollowedSetting};
 use crate::snapshot::FrameworkId;
@@ -20,7 +21,8 @@ pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
         let Some(first) = subjects.first() else { continue };
         let certainty = of_settings(stack, &subjects)
             .and(of_origin(stack, finding, first))
-            .and(of_variables(stack, finding, first));
+            .and(of_variables(stack, finding, first))
+            .and(of_shared_cudnn(stack, finding, first));
         let followed = stack.job.packages.settings.followed.iter();
         let followed = followed.filter(|(_, name)| subjects.iter().any(|own| is_of(name, own)));
         let followed = few(followed.map(|(label, _)| label));
@@ -127,6 +129,26 @@ fn of_variables(stack: &Stack, finding: &Finding, name: &str) -> Certainty {
     Certainty::uncertain(
         "This is true only if CMAKE_ARGS does not ask for CUDA. Its value is unknown.",
     )
+}
+
+/// Beside a PyTorch that pins cuDNN, an installer goes back to a release that accepts that pin.
+fn of_shared_cudnn(stack: &Stack, finding: &Finding, name: &str) -> Certainty {
+    let is_of_cudnn = [&codes::CUDNN_MISMATCH, &codes::CUDNN_DROPPED_GPU].contains(&finding.kind);
+    let own = finding.framework.filter(|id| is_of_cudnn && *id != FrameworkId::Torch);
+    let own = own.and_then(|id| stack.framework(id));
+    let torch = stack.framework(FrameworkId::Torch).filter(|torch| torch.named);
+    let Some((own, torch)) = own.zip(torch) else { return Certainty::Certain };
+    let wheel = |framework| wheel_of(framework, Library::Cudnn).map(|file| &file.path);
+    let is_loose = specs_of(stack, name).all(|spec| spec.pinned().is_none());
+    let is_shared = wheel(own).is_some() && wheel(own) == wheel(torch);
+    let pin = torch.build.known().and_then(|build| build.cudnn.as_ref());
+    let gets = wheel_of(own, Library::Cudnn).and_then(|file| file.version.as_ref());
+    if !is_loose || !is_shared || pin == gets {
+        return Certainty::Certain;
+    }
+    Certainty::uncertain(format!(
+        "pip may go back to an older {name}, which suits PyTorch's cuDNN."
+    ))
 }
 
 /// The labels of the settings that may change a package, or one that decides its release.
