@@ -4,7 +4,7 @@ use super::packages::Set;
 use super::removals;
 use super::search::{Base, Search};
 use super::trial::{Trial, is_about_compiling, item_of, lacks_libraries, specs_of};
-use crate::install::{PackageSpecs, PlannedPackage, owner, satisfies};
+use crate::install::{PackageSpecs, PlannedPackage, TORCH, satisfies};
 use crate::judge::checks::must_avoid_numpy_2;
 use crate::judge::fixes::packages::{Destination, compile, keeping};
 use crate::judge::fixes::{build, conda};
@@ -35,9 +35,11 @@ pub struct Change<'a> {
     /// Whether conda installs the framework. It has builds of its own, which no table lists.
     pub is_for_conda: bool,
     /// Whether the steps make a new environment, and put only a part of the files into it.
-    leaves_files_out: bool,
+    pub leaves_files_out: bool,
+    /// The packages that the user must do without.
+    pub left_out: Vec<String>,
     /// NumPy 1, for a PyTorch that would otherwise get NumPy 2.
-    numpy: Option<Installable>,
+    pub numpy: Option<Installable>,
     /// As for pip. [`Change::steps_to_type`] has those for the user.
     pub steps: Vec<Step>,
 }
@@ -72,7 +74,7 @@ impl<'a> Change<'a> {
             (None, Some(current)) if set.needs_torch => keeping(stack, current, followers),
             // A new environment needs it too.
             (None, Some(current)) if search.lists_all && current.is_planned() => {
-                members.asked.as_ref().map(as_asked).unwrap_or_default()
+                as_asked(stack, &Vec::from_iter(&members.asked))
             }
             (None, _) => Install::default(),
         };
@@ -245,7 +247,8 @@ impl<'a> Change<'a> {
         for finding in after.findings.iter().filter(|one| one.severity() > Severity::Note) {
             let is_moved =
                 self.moved.iter().filter_map(Installable::name).any(|name| finding.is_about(name));
-            let Some(steps) = Self::own_steps(finding).filter(|_| is_moved || !before.has(finding))
+            let Some(steps) =
+                Self::own_steps(finding).filter(|_| is_moved || !before.has_exactly(finding))
             else {
                 continue;
             };
@@ -259,25 +262,45 @@ impl<'a> Change<'a> {
         }
     }
 
-    /// Where both pin one package, the other's pin holds.
-    pub fn join(&mut self, other: Self) {
-        let stays = |own: &Installable| {
-            own.name().is_none() || other.requirements.iter().all(|new| new.name() != own.name())
+    /// Whether it changes what the fixes for other frameworks rest on.
+    pub fn reaches_others(&self) -> bool {
+        self.python.is_some() || self.builds.len() > 1
+    }
+
+    /// Adds a change that starts where this one ends. Where both pin one package, its pin holds.
+    pub fn join(&mut self, mut next: Self) {
+        let is_in = |item: &Installable, others: &[Installable]| {
+            let mut names = others.iter().filter_map(Installable::name);
+            item.name().is_some_and(|name| names.any(|other| is_same_package(name, other)))
         };
+        let stays = |item: &Installable| !is_in(item, &next.requirements);
+        // What the next one only keeps was still moved by this one.
+        self.moved.retain(|item| {
+            stays(item) || next.requirements.contains(item) && !is_in(item, &next.moved)
+        });
         self.requirements.retain(stays);
-        self.moved.retain(stays);
-        for step in &mut self.steps {
-            if let Step::Install(install) = step {
-                install.items.retain(stays);
+        installs(&mut self.steps).for_each(|install| install.items.retain(stays));
+        if let Some(python) = next.python.take() {
+            // A new environment repeats all that is asked for, but without its indexes.
+            let is_new = |item: &Installable| !is_in(item, &self.requirements);
+            installs(&mut next.steps).for_each(|install| install.items.retain(is_new));
+            installs(&mut self.steps).for_each(|install| install.removals.clear());
+            for steps in [&mut self.steps, &mut next.steps] {
+                steps.retain(|step| !matches!(step, Step::NewEnvironment(_)));
             }
+            self.steps.insert(0, Step::NewEnvironment(python.clone()));
+            self.python = Some(python);
         }
-        self.builds.extend(other.builds);
-        self.packages.extend(other.packages);
-        self.requirements.extend(other.requirements);
-        self.moved.extend(other.moved);
-        self.tied.extend(other.tied);
-        self.stuck.extend(other.stuck);
-        self.steps.extend(other.steps);
+        self.builds.retain(|own| next.builds.iter().all(|new| new.id != own.id));
+        self.builds.extend(next.builds);
+        self.packages.extend(next.packages);
+        self.requirements.extend(next.requirements);
+        self.moved.extend(next.moved);
+        self.tied.extend(next.tied);
+        self.stuck.extend(next.stuck);
+        self.steps.extend(next.steps);
+        self.numpy = next.numpy.or(self.numpy.take());
+        self.leaves_files_out |= next.leaves_files_out;
     }
 
     /// Makes it a change into a new environment, where `fresh` is what was asked for.
@@ -294,14 +317,12 @@ impl<'a> Change<'a> {
         } else {
             self.leaves_files_out = !packages.files.is_empty() && machine.uv_project.is_none();
         }
-        for spec in typed {
-            let is_same = |name: &str| {
-                name == spec.name || owner(name).is_some_and(|id| owner(&spec.name) == Some(id))
-            };
-            if !self.requirements.iter().filter_map(Installable::name).any(is_same) {
-                self.steps.push(Step::Install(as_asked(spec)));
-            }
-        }
+        let is_named = |spec: &&Spec| {
+            let mut names = self.requirements.iter().filter_map(Installable::name);
+            names.any(|name| is_same_package(name, &spec.name))
+        };
+        let rest: Vec<&Spec> = typed.into_iter().filter(|spec| !is_named(spec)).collect();
+        self.steps.extend(rest.first().map(|_| Step::Install(as_asked(&fresh.stack(), &rest))));
         self.steps.insert(0, Step::NewEnvironment(python.clone()));
         self.python = Some(python);
     }
@@ -369,12 +390,27 @@ fn numpy_for(stack: &Stack, torch: &Framework, set: &Set) -> Option<Installable>
         .then(|| Installable::new("numpy", "<2"))
 }
 
-fn as_asked(spec: &Spec) -> Install {
-    let variant = spec.variant.clone().filter(|_| owner(&spec.name) == Some(FrameworkId::Torch));
-    let packages = vec![spec.name.clone()];
+pub fn installs(steps: &mut [Step]) -> impl Iterator<Item = &mut Install> {
+    steps.iter_mut().filter_map(|step| match step {
+        Step::Install(install) => Some(install),
+        _ => None,
+    })
+}
+
+/// The distributions of one framework take each other's place. Its libraries do not.
+fn is_same_package(one: &str, other: &str) -> bool {
+    let framework = FrameworkId::of_distribution;
+    one == other || framework(one).is_some_and(|id| framework(other) == Some(id))
+}
+
+fn as_asked(stack: &Stack, specs: &[&Spec]) -> Install {
+    let variant =
+        specs.iter().find(|spec| spec.name == TORCH).and_then(|spec| spec.variant.clone());
+    let mut packages: Vec<String> = specs.iter().map(|spec| spec.name.clone()).collect();
+    packages.retain(|name| name == TORCH || stack.follows_torch(name));
     let index =
         variant.map(|variant| PackageIndex::Pytorch { variant, is_nightly: false, packages });
-    Install { index, ..Install::of([item_of(spec)]) }
+    Install { index, ..Install::of(specs.iter().copied().map(item_of)) }
 }
 
 /// Without its variant: on PyTorch's index only some wheels name theirs.

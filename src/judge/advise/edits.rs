@@ -2,7 +2,9 @@
 
 use super::change::Change;
 use super::trial::specs_of;
-use crate::install::planned::torch_in_tag;
+use crate::install::TORCH;
+use crate::install::catalogue::parsed;
+use crate::install::planned::{ChosenRelease, torch_in_tag};
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
 use crate::requirements::Spec;
@@ -80,7 +82,11 @@ fn of_tied_pins(stack: &Stack, change: &Change) -> Option<String> {
             || spec.variant.iter().any(|tag| torch_in_tag(tag).is_some());
         let is_chosen = change.packages.iter().any(|one| one.release.name == spec.name)
             || change.tied.iter().chain(&change.stuck).any(|one| one.name == spec.name);
-        is_tied && !is_chosen && spec.pinned().is_some() && old.release() != build.version.release()
+        is_tied
+            && !is_chosen
+            && !change.left_out.contains(&spec.name)
+            && spec.pinned().is_some()
+            && old.release() != build.version.release()
     };
     let names = text::list(stack.job.packages.others().filter(is_left).map(|spec| &spec.name));
     (!names.is_empty()).then(|| format!("You then need a build of {names} for this PyTorch too."))
@@ -91,8 +97,15 @@ fn of_unknown_pins(stack: &Stack, change: &Change) -> Option<String> {
     let is_moved = |name: &str| change.moved.iter().any(|item| item.name() == Some(name));
     let mut packages = stack.job.packages.others();
     packages.find(|spec| !spec.range.is_empty() && !spec.is_locked && !is_moved(&spec.name))?;
-    let names = change.packages.iter().map(|package| &package.release.name);
-    let names = text::list(names.filter(|name| is_moved(name) && !stack.follows_torch(name)));
+    // An engine, which pins PyTorch, has close limits on many other packages too.
+    let is_engine = |release: &&ChosenRelease| {
+        let pins_torch = parsed(&release.row.requires)
+            .iter()
+            .any(|spec| spec.name == TORCH && spec.pinned().is_some());
+        pins_torch && is_moved(&release.name) && !stack.follows_torch(&release.name)
+    };
+    let releases = change.packages.iter().map(|package| &package.release);
+    let names = text::list(releases.filter(is_engine).map(|release| &release.name));
     (!names.is_empty())
         .then(|| format!("The new {names} may need newer releases of your other pins."))
 }

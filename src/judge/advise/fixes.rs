@@ -1,98 +1,38 @@
 //! Puts what the search finds into the findings that ask for it.
 
 use std::cell::LazyCell;
-use std::rc::Rc;
 
 use super::change::Change;
-use super::ladder::{NEAREST, NEWEST, SMALLEST};
+use super::choices::{self, Choice, asks_at, lead_of};
+use super::ladder::{NEAREST, NEWEST};
 use super::obstacle::{self, Obstacle, Way};
 use super::search::{Proposal, Search};
-use super::trial::{Environment, cudnn_of, lacks_libraries};
+use super::trial::cudnn_of;
 use super::{edits, paths, reasons};
 use crate::judge::fixes::build;
 use crate::judge::stack::Stack;
-use crate::matrix::profiles::profile;
-use crate::report::{Deferred, Finding, Fix, Policy, Severity, Step};
-use crate::requirements::is_relevant;
-use crate::snapshot::{Fact, Framework, FrameworkId};
+use crate::report::{Deferred, Finding, Fix, Severity};
+use crate::snapshot::{Fact, Framework};
 use crate::util::text;
 
 pub fn complete_fixes(stack: &Stack, findings: &mut [Finding]) {
     fill_in_reinstalls(stack, findings);
-    let leads: Vec<FrameworkId> = FrameworkId::ALL
-        .into_iter()
-        .filter(|id| findings.iter().any(|finding| asks_at(stack, finding, *id).is_some()))
-        .collect();
-    let wheels = wheels_of_first_fixes(findings);
-    // Most checks have nothing to install, and need no trial.
-    if !leads.is_empty() {
-        let now = Rc::new(Environment::of(stack, stack.job.gpus).check());
-        let mut followed = wheels;
-        for id in leads {
-            // An earlier framework's fix may have mended them.
-            if findings.iter().all(|finding| asks_at(stack, finding, id).is_none()) {
-                continue;
-            }
-            let later = (!followed.is_empty()).then(|| now.environment.after(&followed).check());
-            let mut search = Search::new(Rc::clone(&now), id, goal(stack, findings, id));
-            search.later = later.map(Rc::new);
-            followed.extend(fill_in(stack, &search, findings));
-        }
+    let choices = choices::choose(stack, findings);
+    choices.iter().for_each(|choice| fill_in(stack, choice, findings));
+    for choice in &choices {
+        put_first_where_moved(stack, choice, findings);
     }
     paths::combine(stack.machine, findings);
 }
 
-/// Where among its fixes a finding asks for a change of this framework, or of what is on top of it.
-fn asks_at(stack: &Stack, finding: &Finding, id: FrameworkId) -> Option<usize> {
-    finding.fixes.iter().position(|fix| lead_of(stack, fix) == Some(id))
-}
-
-fn lead_of(stack: &Stack, fix: &Fix) -> Option<FrameworkId> {
-    match fix.deferred? {
-        Deferred::AnotherBuild(id) => {
-            let parent = profile(id).companion_of;
-            Some(parent.filter(|parent| stack.framework(*parent).is_some()).unwrap_or(id))
-        }
-        Deferred::AnotherSet => Some(FrameworkId::Torch),
-        Deferred::Reinstall(_) => None,
-    }
-}
-
-/// The worst findings that ask. A lesser one is no reason for a larger change.
-fn goal(stack: &Stack, findings: &[Finding], id: FrameworkId) -> Vec<Finding> {
-    let asking = || findings.iter().filter(|finding| asks_at(stack, finding, id).is_some());
-    let worst = asking().map(Finding::severity).max();
-    let mut goal = Vec::from_iter(asking().filter(|one| Some(one.severity()) == worst).cloned());
-    // Nor are libraries that can be installed by themselves.
-    let has_own_fix = |one: &Finding| lacks_libraries(one) && Change::own_steps(one).is_some();
-    if !goal.iter().all(has_own_fix) {
-        goal.retain(|finding| !has_own_fix(finding));
-    }
-    goal
-}
-
-/// What the report's other fixes put into the environment.
-fn wheels_of_first_fixes(findings: &[Finding]) -> Vec<Step> {
-    let is_of_wheels = |step: &&Step| {
-        let Step::Install(install) = step else { return false };
-        let mut names = install.items.iter().filter_map(|item| item.name());
-        install.target.is_none()
-            && !install.is_forced
-            && names.any(|name| name.starts_with("nvidia-") && is_relevant(name))
-    };
-    let shown = Policy::default().counted(findings.to_vec());
-    let first_fixes = shown.iter().filter_map(|finding| finding.fixes.first());
-    first_fixes.flat_map(Fix::steps).filter(is_of_wheels).cloned().collect()
-}
-
-/// One change serves all that ask. Returns its steps, if it is the first fix of any.
-fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step> {
+/// One change serves all that ask.
+fn fill_in(stack: &Stack, Choice { search, smallest }: &Choice, findings: &mut [Finding]) {
     let id = search.members.id;
     let matters = search.goal.iter().any(|finding| finding.severity() > Severity::Note);
-    let smallest = search.first(SMALLEST);
+    let smallest = smallest.as_deref();
     let newest = LazyCell::new(|| {
         let is_other = |newest: &Proposal| {
-            smallest.as_ref().is_some_and(|first| {
+            smallest.is_some_and(|first| {
                 first.change.requirements != newest.change.requirements
                     && !newest.change.moved.is_empty()
             })
@@ -103,12 +43,11 @@ fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step
         None if matters => obstacle::find(search, NEAREST),
         _ => Vec::new(),
     });
-    let mut followed = Vec::new();
-    for finding in findings.iter_mut() {
+    for finding in findings {
         let Some(mut place) = asks_at(stack, finding, id) else { continue };
         finding.fixes.retain(|fix| lead_of(stack, fix) != Some(id));
         let mends = |one: &&Proposal| one.change.mends(finding, &search.now, &one.after);
-        let Some(first) = smallest.as_ref().filter(mends) else {
+        let Some(first) = smallest.filter(mends) else {
             let fixes = ways.iter().filter_map(|way| around(stack, search, way, finding));
             let fixes: Vec<Fix> = fixes.collect();
             finding.fixes.extend(fixes);
@@ -131,31 +70,28 @@ fn fill_in(stack: &Stack, search: &Search, findings: &mut [Finding]) -> Vec<Step
                 as_fix(stack, &newest.change, text)
             }));
         }
-        if place == 0 {
-            followed.clone_from(&first.change.steps);
-        }
         finding.fixes.splice(place..place, fixes);
     }
-    if let Some(first) = smallest.as_ref().filter(|_| !followed.is_empty()) {
-        share(stack, search, first, findings);
-    }
-    followed
 }
 
-/// Another framework needs no change of its own if this one mends it, as by a newer NVRTC.
-fn share(stack: &Stack, search: &Search, first: &Proposal, findings: &mut [Finding]) {
+/// A first fix that also replaces another framework leaves no use for a library for the old one.
+fn put_first_where_moved(stack: &Stack, choice: &Choice, findings: &mut [Finding]) {
+    let Some(Proposal { change, after }) = choice.smallest.as_deref() else { return };
+    if change.builds.len() < 2 {
+        return;
+    }
+    let fix = as_fix(stack, change, smallest_in_words(stack, change));
+    if findings.iter().all(|finding| finding.fixes.first() != Some(&fix)) {
+        return;
+    }
     for finding in findings {
-        let Some(place) = finding.fixes.iter().position(|fix| lead_of(stack, fix).is_some()) else {
-            continue;
-        };
-        let is_there = finding.framework.is_some_and(|id| first.after.framework(id).is_some());
-        if is_there
-            && search.now.has(finding)
-            && first.change.mends(finding, &search.now, &first.after)
+        let is_moved = change.builds.iter().any(|build| finding.framework == Some(build.id));
+        if is_moved
+            && choice.search.now.has(finding)
+            && change.mends(finding, &choice.search.now, after)
         {
-            finding.fixes.retain(|fix| lead_of(stack, fix).is_none());
-            let fix = as_fix(stack, &first.change, smallest_in_words(stack, &first.change));
-            finding.fixes.insert(place, fix);
+            finding.fixes.retain(|other| *other != fix);
+            finding.fixes.insert(0, fix.clone());
         }
     }
 }
@@ -211,17 +147,23 @@ fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Optio
             without.change.moved.is_empty() || names.iter().any(|name| finding.is_about(name))
         };
         let none = format!("No known release of {} works {place}.", text::list(names));
-        let Some(without) = &way.without else { return Fix::advice(none) };
+        let Some(without) = &way.without else { return Some(Fix::advice(none)) };
+        if !without.change.mends(finding, &search.now, &without.after)
+            && !names.iter().any(|name| finding.is_about(name))
+        {
+            return None;
+        }
         if is_enough(without) {
-            return Fix::advice(format!("{none} Leave it out."));
+            return Some(Fix::advice(format!("{none} Leave it out.")));
         }
         let text = format!("{none} Leave it out, and use {} instead.", moves(&without.change));
-        as_fix(stack, &without.change, text)
+        let change = Change { left_out: names.to_vec(), ..without.change.clone() };
+        Some(as_fix(stack, &change, text))
     };
     match &way.obstacle {
-        Obstacle::Packages(names) => return Some(leave_out(names, "here")),
+        Obstacle::Packages(names) => return leave_out(names, "here"),
         Obstacle::Clash(name) => {
-            return Some(leave_out(std::slice::from_ref(name), "beside the rest"));
+            return leave_out(std::slice::from_ref(name), "beside the rest");
         }
         _ => {}
     }

@@ -9,10 +9,12 @@
 //! 3. [`builds`] offers the nearest releases first. The first that works by itself is 2.7.1+cu128.
 //! 4. [`packages`] keeps transformers, and finds the torchvision that goes with it.
 //! 5. [`change`] makes that into steps, and [`trial`] applies them and compares the findings.
-//! 6. [`fixes`] or [`recommend`] puts it into words. Had nothing worked, [`obstacle`] would say why.
+//! 6. [`choices`] keeps it in step with the changes of other frameworks.
+//! 7. [`fixes`] or [`recommend`] puts it into words. Had nothing worked, [`obstacle`] would say why.
 
 mod builds;
 mod change;
+mod choices;
 mod edits;
 mod fixes;
 mod ladder;

@@ -93,7 +93,7 @@ fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
         return None;
     }
     // The hardware may suit no build of the framework at all.
-    let bare = without(&names);
+    let bare = without(&[names.clone(), other_names(search)].concat());
     if bare.members.current.is_some() {
         bare.first(NEAREST)?;
     }
@@ -103,15 +103,21 @@ fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
         !rest.is_empty() && without(&rest).first(ladder).is_some()
     };
     let hopeless: Vec<String> = names.iter().filter(|name| !works_alone(name)).cloned().collect();
+    // The other frameworks may lose the libraries of a PyTorch that only these packages bring.
+    let rest_without = |gone: &[String]| {
+        let mut rest = without(gone);
+        rest.before = Rc::clone(&search.before);
+        rest
+    };
     if !hopeless.is_empty() {
-        let rest = without(&hopeless);
+        let rest = rest_without(&hopeless);
         let is_empty = rest.members.current.is_none() && rest.members.packages.is_empty();
         let without = if is_empty { None } else { rest.first(ladder) };
         return Some(Way { obstacle: Obstacle::Packages(hopeless), without });
     }
     // Each works by itself, so two of them disagree.
     names.iter().rev().find_map(|name| {
-        let without = without(std::slice::from_ref(name)).first(ladder)?;
+        let without = rest_without(std::slice::from_ref(name)).first(ladder)?;
         Some(Way { obstacle: Obstacle::Clash(name.clone()), without: Some(without) })
     })
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::Serialize;
 
-use super::change::Change;
+use super::change::{Change, installs};
 use super::fixes::smallest_in_words;
 use super::ladder::{AS_ASKED, AS_ASKED_ON_TOP, SMALLEST};
 use super::reasons;
@@ -14,7 +14,7 @@ use crate::install::TORCH;
 use crate::judge::age;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
-use crate::report::{Install, Installable, PackageIndex, Step, Terminal};
+use crate::report::{Installable, PackageIndex, Step, Terminal};
 use crate::requirements::{Spec, Tool, is_relevant};
 use crate::snapshot::{FrameworkId, GpuCount, GpuRequest};
 use crate::util::text;
@@ -217,23 +217,16 @@ fn nothing(stack: &Stack, question: &Question, reason: String) -> Recommendation
 fn add_unknown(change: &mut Change, unknown: &[Spec]) -> Option<String> {
     unknown.first()?;
     change.requirements.extend(unknown.iter().map(item_of));
-    first_install(&mut change.steps)?.items.extend(unknown.iter().map(item_of));
+    installs(&mut change.steps).next()?.items.extend(unknown.iter().map(item_of));
     let names = text::list(unknown.iter().map(|spec| &spec.name));
     Some(format!("The compatibility table does not list {names}."))
-}
-
-fn first_install(steps: &mut [Step]) -> Option<&mut Install> {
-    steps.iter_mut().find_map(|step| match step {
-        Step::Install(install) => Some(install),
-        _ => None,
-    })
 }
 
 /// The lines of a `pyproject.toml` that take packages from PyTorch's index. Only for a project.
 fn index_lines(stack: &Stack, change: &Change) -> Option<String> {
     let tool = stack.job.packages.tool?;
     let mut steps = change.steps.clone();
-    let install = first_install(&mut steps)?;
+    let install = installs(&mut steps).next()?;
     let index @ PackageIndex::Pytorch { variant, packages, .. } = install.index.as_ref()? else {
         return None;
     };

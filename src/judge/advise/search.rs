@@ -226,6 +226,7 @@ impl<'a> Search<'a> {
     /// not move far only to bring them.
     fn bears(&self, finding: &Finding) -> bool {
         lacks_libraries(finding)
+            && self.before.has_exactly(finding)
             && Change::own_steps(finding).is_some()
             && finding.subject().is_some_and(|name| self.lacks_libraries_anyway(&name))
     }
@@ -387,7 +388,7 @@ fn weigh(finding: &Finding, before: &Trial, after: &Trial, change: &Change) -> S
     let is_excused = finding.kind == &codes::NOT_CHECKED
         || finding.kind == &codes::NO_FRAMEWORK_NAMED
         || change.stuck.iter().any(|package| finding.is_about(&package.name))
-        || (!is_touched && before.has(finding));
+        || (!is_touched && before.has_exactly(finding));
     match finding {
         _ if is_excused => Severity::Note,
         _ if is_about_compiling(finding, &after.job) => Severity::Note,

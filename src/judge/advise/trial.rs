@@ -187,6 +187,16 @@ impl Trial<'_> {
         self.findings.iter().any(|own| is_same_problem(own, finding) && rank(own) >= rank(finding))
     }
 
+    /// The same, where the lack of another library is another problem.
+    pub fn has_exactly(&self, finding: &Finding) -> bool {
+        let is_cudnn = |one: &Finding| LIBRARY_CODES[1].contains(&one.kind);
+        self.findings.iter().any(|own| {
+            is_same_problem(own, finding)
+                && is_cudnn(own) == is_cudnn(finding)
+                && rank(own) >= rank(finding)
+        })
+    }
+
     /// Whether a finding of `before` is gone here, or is milder.
     pub fn has_mended(&self, finding: &Finding, before: &Self) -> bool {
         // The report lowers the failures of a framework that the job may not use. A trial does not.

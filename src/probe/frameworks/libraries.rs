@@ -113,7 +113,12 @@ impl ProbeContext {
     ) -> Option<Version> {
         let overwrite = self.python.overwrite_of(&files::text(file));
         let winner = overwrite.and_then(|overwrite| overwrite.winner.clone());
-        let expected = winner.or_else(|| library.wheel(user.cuda?.major()));
+        // It may be the copy for another CUDA than its user's.
+        let in_name =
+            libraries::version_in_name(&files::name(file)).filter(|_| library.has_cuda_major());
+        let major =
+            in_name.as_ref().filter(|own| own.major() < 100).or(user.cuda).map(Version::major);
+        let expected = winner.or_else(|| library.wheel(major?));
         let wheels = self.python.packages.iter().filter(|package| {
             files::path(&package.metadata).parent() == Some(site)
                 && library.is_in_wheel(&package.name)

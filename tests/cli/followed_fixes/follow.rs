@@ -236,10 +236,21 @@ fn version_of(wheel: &str) -> String {
 /// The version of a wheel that a planned framework does not look into. Its own, if none is given.
 fn in_site_packages(report: &Value, path: &str, is_cudnn: bool) -> Option<String> {
     let is_there = |copy: &&Value| copy["path"].to_string().replace(r"\\", "/").contains(path);
-    list(report, "planned").iter().find_map(|framework| {
+    let of_framework = |framework: &Value| {
         let libraries = list(framework, "libraries").iter();
         let copy = libraries.flat_map(|library| list(library, "others")).find(is_there)?;
         let own = &framework["build"]["value"][if is_cudnn { "cudnn" } else { "cuda" }];
         copy["version"].as_str().or(own.as_str()).map(str::to_owned)
-    })
+    };
+    let files = list(report, "planned_packages").iter().flat_map(|one| list(one, "files"));
+    let mut libraries = files.flat_map(|file| list(file, "libraries"));
+    let of_packages =
+        libraries.find(|library| list(library, "others").iter().any(|one| is_there(&one)));
+    // Of a package's library only the major is known, from the file's name.
+    let of_packages = of_packages.map(|library| library["name"].to_string());
+    let major = |name: String| {
+        Some(Regex::new(r"(?:so\.|64_)(\d+)").unwrap().captures(&name)?[1].to_owned())
+    };
+    let of_packages = of_packages.and_then(major);
+    list(report, "planned").iter().find_map(of_framework).or(of_packages)
 }

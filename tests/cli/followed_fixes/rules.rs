@@ -59,7 +59,12 @@ impl Trial {
         self.followed.push(Kind::of(fix));
         self.keeps_the_rest(&world, finding, fix)?;
         let after = self.check(&world);
-        let remains = |other: &Value| is_same(finding, other) && !is_milder(other, finding);
+        // A library in a folder of its own cannot be described on a system that is unknown.
+        let is_unseen =
+            |other: &Value| rests_on_unknown_system(other) && Kind::of(fix) != Kind::Build;
+        let remains = |other: &Value| {
+            is_same(finding, other) && !is_milder(other, finding) && !is_unseen(other)
+        };
         if list(&after, "findings").iter().any(remains) {
             return Err("it remains".to_owned());
         }
@@ -133,7 +138,9 @@ impl Trial {
     /// Also if another finding hid it then. Ignoring that one shows it.
     fn failed_before(&self, failure: &Value) -> bool {
         let is_in = |report: &Value| failures(report).any(|old| includes(old, failure));
-        if is_in(&self.report) {
+        // A fix that describes more of the system makes an old doubt certain.
+        let was_in_doubt = |old: &Value| rests_on_unknown_system(old) && is_same(old, failure);
+        if is_in(&self.report) || list(&self.report, "findings").iter().any(was_in_doubt) {
             return true;
         }
         let codes = failures(&self.report).filter(|old| old["code"] != failure["code"]);
@@ -200,6 +207,10 @@ fn includes(old: &Value, new: &Value) -> bool {
     let lists_cudnn = old["message"].as_str().unwrap().contains("cudnn");
     problem(old) == problem(new)
         || (lists_cudnn && problem(old).replace("library-", "cudnn-") == problem(new))
+}
+
+fn rests_on_unknown_system(finding: &Value) -> bool {
+    finding["message"].as_str().unwrap().contains("Your system was not checked")
 }
 
 fn names(report: &Value) -> Vec<String> {

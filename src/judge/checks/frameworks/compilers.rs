@@ -92,24 +92,20 @@ fn nvrtc_for_some(stack: &Stack, framework: &Framework) -> Option<Finding> {
 }
 
 fn nvrtc_for_all(stack: &Stack, framework: &Framework) -> Vec<Finding> {
-    let chosen = framework.use_of(Library::Nvrtc).and_then(|library| library.chosen.as_ref());
-    let Some(version) = chosen.and_then(|file| file.version.as_ref()) else { return Vec::new() };
-    // The major alone says enough, if it is not the framework's own.
-    let is_exact = nvrtc_version(framework).is_some();
-    if !is_exact && framework.cuda().is_none_or(|own| own.major() == version.major()) {
-        return Vec::new();
-    }
+    let Some(version) = nvrtc_version(framework) else { return Vec::new() };
     let label = format!("NVRTC {version}");
     let dropped = toolkit_check::dropped_gpu(stack, &label, version, &[], Severity::Fail);
     let findings = [
         dropped.map(|finding| finding.typical(NVRTC_ARCHITECTURE)),
         driver::too_old_for(stack, &label, version, Severity::Fail),
-        without_gpu_major(stack, framework, version).filter(|_| is_exact),
+        without_gpu_major(stack, framework, version),
     ];
+    // A stray copy for another CUDA is easier to remove than a driver is to replace.
+    let is_stray = framework.cuda().is_some_and(|own| own.major() != version.major());
     let complete = |finding: Finding| {
-        finding
-            .detail(format!("{} compiles almost all of its kernels with it.", framework.label()))
-            .fix(Fix::another_build(framework.id))
+        let detail = format!("{} compiles almost all of its kernels with it.", framework.label());
+        let (finding, another) = (finding.detail(detail), Fix::another_build(framework.id));
+        if is_stray { finding.fixes_first([another]) } else { finding.fix(another) }
     };
     in_order(findings.into_iter().flatten().map(complete))
 }
