@@ -29,6 +29,7 @@ mod search;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod widen;
 
 pub use fixes::complete_fixes;
 pub use recommend::{Recommendation, recommend};

@@ -116,10 +116,10 @@ impl<'s, 'a> Chooser<'s, 'a> {
         let (members, row) = (&self.search.members, &release.group.row);
         let Some(member) = members.member(&release.group.name) else { return false };
         let is_tied = row.torch.is_some() || !row.cuda_files.is_empty();
-        member.installed.as_ref() == Some(&release.version)
-            && !members.subjects.contains(&member.name)
-            && !(is_tied && matches!(base, Base::New(_)))
-            && !(self.search.lists_all && member.asked.is_some())
+        let is_touched = members.subjects.contains(&member.name)
+            || (is_tied && matches!(base, Base::New(_)))
+            || (self.search.lists_all && member.asked.is_some());
+        member.installed.as_ref() == Some(&release.version) && !is_touched
     }
 
     fn fits(

@@ -119,3 +119,35 @@ fn a_toolkit_does_not_hide_a_ptxas_that_needs_a_still_newer_driver() {
     let report = mended("os=linux gpu=T4 driver=470.57.02 cuda=12.1 ptxas=13.0", "");
     assert_eq!(failures(&report).count(), 2);
 }
+
+#[test]
+fn a_new_python_or_a_move_of_two_frameworks_undoes_no_other_fix() {
+    for (facts, specs) in [
+        (
+            "gpu=H100 driver=570.86.10 python=3.13 cuda=none cudnn=8.1.0",
+            "jax[cuda11-pip]==0.4.13 torch==1.13.1 torchaudio==2.5.1",
+        ),
+        (
+            "gpu=A100 driver=550.54.15 python=3.12 cuda=11.0 cudnn=9.1.0",
+            "tensorflow==2.18.0 torch==2.5.1+cu124 torchaudio",
+        ),
+        (
+            "gpu=5090 driver=550.54.15 cuda=11.8 ptxas=none cudnn=9.1.0",
+            "jax[cuda12]==0.4.23 xformers",
+        ),
+    ] {
+        mended(&format!("os=linux {facts}"), specs);
+    }
+}
+
+#[test]
+fn what_is_in_the_way_is_named_beside_another_framework_that_fails_too() {
+    let facts = "os=linux gpu=K80 driver=470.57.02 python=3.9 cuda=12.1 ptxas=11.7 cudnn=none";
+    let mut trial = Trial::of(World::described(
+        facts,
+        "bitsandbytes==0.43.1 onnxruntime-gpu torch==2.5.1+cu124",
+    ));
+    assert_eq!(trial.faults(), [""; 0]);
+    let first = fixes(&trial.report, "driver-too-old", "text")[0];
+    assert!(first.starts_with("No known release of bitsandbytes works here."), "{first}");
+}
