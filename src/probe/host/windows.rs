@@ -129,6 +129,6 @@ fn words(command_line: &str) -> Vec<String> {
         .collect()
 }
 
-pub fn path_as_started(program: &Program) -> Option<PathBuf> {
+pub fn path_as_started(program: &OtherProcess) -> Option<PathBuf> {
     Some(program.file.clone()).filter(|file| file.is_file())
 }
