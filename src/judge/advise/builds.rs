@@ -144,7 +144,7 @@ impl Alone {
     }
 
     /// The cuDNN to name beside the build: none, or else its own, in place of a pin of the user's.
-    pub fn cudnn_pins(&self, build: &Published) -> Vec<Option<Installable>> {
+    pub fn cudnn_pins(&self, build: &Published, others: &[Framework]) -> Vec<Option<Installable>> {
         let own = || {
             let wheel = Library::Cudnn.wheel(build.wheel.cuda.as_ref()?.major())?;
             let cudnn = self.cudnn().filter(|cudnn| cudnn.numbers().len() == 4)?;
@@ -153,8 +153,15 @@ impl Alone {
         match (&self.cudnn_pin, own()) {
             (None, Some(own)) => vec![None, Some(own)],
             (None, None) => vec![None],
-            // Another framework may hold cuDNN back by itself.
-            (Some(pin), _) => vec![Some(pin.clone()), None],
+            // The one that PyTorch pins may be old enough too.
+            (Some(pin), _) => {
+                let of_torch = others
+                    .iter()
+                    .find(|other| other.id == FrameworkId::Torch && other.id != build.id);
+                let of_torch = of_torch.and_then(cudnn_of).zip(pin.name());
+                let of_torch = of_torch.map(|(cudnn, wheel)| Installable::exactly(wheel, cudnn));
+                [pin.clone()].into_iter().chain(of_torch).map(Some).collect()
+            }
         }
     }
 

@@ -48,7 +48,7 @@ impl<'a> Change<'a> {
     /// The ways to install a set, the plainest first.
     pub fn ways(search: &Search<'a>, base: &Base<'a>, set: &Set) -> Vec<Self> {
         let Base::New(build) = base else { return vec![Self::of(search, None, None, set)] };
-        let pins = search.alone(build).cudnn_pins(build);
+        let pins = search.alone(build).cudnn_pins(build, &search.now.frameworks);
         pins.into_iter().map(|pin| Self::of(search, Some(*build), pin, set)).collect()
     }
 

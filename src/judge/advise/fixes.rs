@@ -176,6 +176,11 @@ fn around(stack: &Stack, search: &Search, way: &Way, finding: &Finding) -> Optio
         Obstacle::Windows => Fix::advice(format!(
             "Windows is in the way. Use WSL or Linux, where this works: {all}."
         )),
+        Obstacle::Pin(pin) => as_fix(
+            stack,
+            change,
+            format!("{pin} is in the way. Drop it, and use {} instead.", moves(change)),
+        ),
         Obstacle::Glibc => Fix::advice(reasons::glibc_is_in_the_way(stack, &all)),
         Obstacle::OtherFrameworks(labels) => Fix::advice(format!(
             "Use {all} instead, in an environment of its own. It cannot share one with {}.",

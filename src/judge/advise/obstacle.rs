@@ -19,6 +19,8 @@ pub enum Obstacle {
     Packages(Vec<String>),
     /// A package that works, but not beside the rest.
     Clash(String),
+    /// A requirement on a package that the search does not choose.
+    Pin(String),
 }
 
 pub struct Way<'a> {
@@ -29,7 +31,9 @@ pub struct Way<'a> {
 
 /// `ladder` is what may change once the obstacle is gone. Empty if the hardware is in the way.
 pub fn find<'a>(search: &Search<'a>, ladder: &Ladder) -> Vec<Way<'a>> {
-    let in_environment = frameworks(search, ladder).or_else(|| packages(search, ladder));
+    let in_environment = frameworks(search, ladder)
+        .or_else(|| numpy(search, ladder))
+        .or_else(|| packages(search, ladder));
     let Some(system) = system(search, ladder) else { return Vec::from_iter(in_environment) };
     [system].into_iter().chain(in_environment.filter(|way| way.without.is_some())).collect()
 }
@@ -82,6 +86,15 @@ fn frameworks<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
     let without = search.moved_to(search.now.environment.without(&names)).first(ladder)?;
     let labels = others(search).map(Framework::label).collect();
     Some(Way { obstacle: Obstacle::OtherFrameworks(labels), without: Some(without) })
+}
+
+/// Only an old PyTorch may work here, and that refuses NumPy 2.
+fn numpy<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
+    let environment = &search.now.environment;
+    let spec = environment.packages.all().find(|spec| spec.name == "numpy")?;
+    let rest = search.moved_to(environment.without(std::slice::from_ref(&spec.name)));
+    let without = rest.first(ladder).filter(|found| found.change.numpy.is_some())?;
+    Some(Way { obstacle: Obstacle::Pin(spec.as_requirement()), without: Some(without) })
 }
 
 fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use super::ladder::{Move, Rung};
+use super::ladder::{Move, Order, Rung};
 use super::search::{Base, Search, Standard};
 use super::trial::{is_about_compiling, is_fatal, lacks_libraries};
 use crate::install::catalogue::{Catalogue, Release};
@@ -86,7 +86,8 @@ impl<'s, 'a> Chooser<'s, 'a> {
             fits: &fits,
             is_kept: &is_kept,
             sort: &sort,
-            minds_imports: true,
+            // A fix brings no PyTorch only because a package could use one.
+            minds_imports: members.has_framework() || self.rung.order == Order::Newest,
             tries: Cell::new(0),
         };
         let mut limits = environment.packages.constraints.clone();

@@ -111,13 +111,14 @@ pub fn what_stops<'a>(search: &Search<'a>, builds: &[Published<'a>]) -> Option<S
 }
 
 /// The worst problem of what pip would install.
-fn worst_finding(trial: &Trial) -> Option<String> {
+pub fn worst_finding(trial: &Trial) -> Option<String> {
     let mut findings = Policy::default().counted(trial.findings.clone());
     findings.retain(|finding| {
         let is_of_companion =
             finding.framework.is_some_and(|id| profile(id).companion_of.is_some());
         finding.severity() > Severity::Note
             && !is_of_companion
+            && ![&codes::NOT_CHECKED, &codes::NO_FRAMEWORK_NAMED].contains(&finding.kind)
             && !is_about_compiling(finding, &trial.job)
     });
     // A newer driver does not help a GPU that is too old.
@@ -146,7 +147,7 @@ pub fn why_none<'a>(
                 all.unwrap_or_default()
             )),
             Obstacle::Glibc => sentences.push(glibc_is_in_the_way(stack, &all.unwrap_or_default())),
-            Obstacle::Clash(name) => {
+            Obstacle::Clash(name) | Obstacle::Pin(name) => {
                 sentences.push(format!("{name} is in the way: it does not work beside the rest."));
                 sentences.extend(works);
                 has_cause = true;

@@ -14,7 +14,7 @@ use crate::install::TORCH;
 use crate::judge::age;
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
-use crate::report::{Installable, PackageIndex, Step, Terminal};
+use crate::report::{Installable, PackageIndex, Terminal};
 use crate::requirements::{Spec, Tool, is_relevant};
 use crate::snapshot::{FrameworkId, GpuCount, GpuRequest};
 use crate::util::text;
@@ -46,6 +46,14 @@ struct Question {
     unknown: Vec<Spec>,
 }
 
+/// A recommendation before it is put into commands.
+struct Answer<'a> {
+    name: String,
+    sentences: Vec<String>,
+    /// None if nothing works.
+    change: Option<Change<'a>>,
+}
+
 /// One recommendation for each framework. `typed` are the command's own packages, which take the
 /// place of those of `--for` and `-r`.
 pub fn recommend(stack: &Stack, typed: &[Spec]) -> Result<Vec<Recommendation>, String> {
@@ -61,7 +69,7 @@ pub fn recommend(stack: &Stack, typed: &[Spec]) -> Result<Vec<Recommendation>, S
             let (name, unknown) = (id.to_string(), Vec::new());
             let specs = specs_of(&[Installable::new(&name, "")]);
             let question = Question { name, id, specs, unknown };
-            answer(stack, &environment, &question, true).0
+            answer(stack, &environment, &question, true).written(stack)
         };
         return Ok(usual.map(answer).collect());
     }
@@ -72,13 +80,30 @@ pub fn recommend(stack: &Stack, typed: &[Spec]) -> Result<Vec<Recommendation>, S
         let pinned = question.specs.iter().filter(|spec| spec.pinned().is_some() && is_typed);
         environment.packages.ask_for(pinned.cloned().collect());
     }
-    let mut all = Vec::new();
+    let mut answers = Vec::new();
     for question in &questions {
-        let (recommendation, steps) = answer(stack, &environment, question, is_typed);
-        environment = environment.after(&steps);
-        all.push(recommendation);
+        let answer = answer(stack, &environment, question, is_typed);
+        environment = environment.after(answer.change.as_ref().map_or(&[], |change| &change.steps));
+        answers.push(answer);
     }
-    Ok(all)
+    Ok(in_one_environment(answers).into_iter().map(|answer| answer.written(stack)).collect())
+}
+
+/// Where one needs another Python, the commands of the rest would go to the wrong environment.
+fn in_one_environment(answers: Vec<Answer>) -> Vec<Answer> {
+    if answers.iter().flat_map(|answer| &answer.change).all(|change| change.python.is_none()) {
+        return answers;
+    }
+    let (found, hopeless): (Vec<_>, Vec<_>) =
+        answers.into_iter().partition(|one| one.change.is_some());
+    let joined = found.into_iter().reduce(|mut all, next| {
+        all.sentences.extend(next.sentences);
+        if let (Some(change), Some(next)) = (&mut all.change, next.change) {
+            change.join(next);
+        }
+        all
+    });
+    joined.into_iter().chain(hopeless).collect()
 }
 
 fn questions(stack: &Stack, typed: &[Spec], is_typed: bool) -> Result<Vec<Question>, String> {
@@ -144,15 +169,15 @@ fn not_recommendable(stack: &Stack, name: &str) -> String {
     )
 }
 
-/// Also gives the steps that later recommendations must get along with.
-fn answer(
+fn answer<'a>(
     stack: &Stack,
-    environment: &Environment,
+    environment: &Environment<'a>,
     question: &Question,
     is_typed: bool,
-) -> (Recommendation, Vec<Step>) {
+) -> Answer<'a> {
+    let name = question.name.clone();
     if let Some(reason) = reasons::why_no_framework_works(stack) {
-        return (nothing(stack, question, reason), Vec::new());
+        return Answer { name, sentences: vec![reason], change: None };
     }
     let search = search_for(environment, question);
     let is_lone =
@@ -163,32 +188,43 @@ fn answer(
         None if is_typed => Err(()),
         None => search.first(SMALLEST).ok_or(()).map(|found| {
             let change = smallest_in_words(stack, &found.change);
-            (vec![format!("What your files ask for does not work here. {change}")], found)
+            let mut sentences = vec!["What your files ask for does not work here.".to_owned()];
+            sentences.extend(reasons::worst_finding(&search.now));
+            sentences.push(change);
+            (sentences, found)
         }),
     };
     let (mut sentences, Proposal { mut change, after }) = match found {
         Ok(found) => found,
         Err(()) => match reasons::why_none(&search, ladder, is_lone) {
             (reason, Some(apart)) => (vec![reason], apart),
-            (reason, None) => return (nothing(stack, question, reason), Vec::new()),
+            (reason, None) => return Answer { name, sentences: vec![reason], change: None },
         },
     };
     sentences.extend(reasons::remarks(&search, &change, &after));
     sentences.extend(add_unknown(&mut change, &question.unknown));
-    sentences.extend(change.remarks());
-    sentences.extend(age::remark(stack));
+    Answer { name, sentences, change: Some(change) }
+}
 
-    let steps = change.steps_to_type(stack);
-    let terminal = Terminal::for_steps(stack.machine, &steps);
-    sentences.extend(terminal.is_cell().then(|| "Afterwards, restart the kernel.".to_owned()));
-    let recommendation = Recommendation {
-        requirements: change.requirements.iter().map(ToString::to_string).collect(),
-        command: terminal.commands(&steps),
-        uv_command: terminal.with_uv().commands(&change.steps),
-        pyproject: index_lines(stack, &change),
-        ..nothing(stack, question, sentences.join(" "))
-    };
-    (recommendation, change.steps)
+impl Answer<'_> {
+    fn written(self, stack: &Stack) -> Recommendation {
+        let Self { name, mut sentences, change } = self;
+        sentences.extend(change.iter().flat_map(Change::remarks));
+        sentences.extend(change.as_ref().and_then(|_| age::remark(stack)));
+        let change = change.unwrap_or_default();
+        let steps = change.steps_to_type(stack);
+        let terminal = Terminal::for_steps(stack.machine, &steps);
+        sentences.extend(terminal.is_cell().then(|| "Afterwards, restart the kernel.".to_owned()));
+        Recommendation {
+            package: name,
+            requirements: change.requirements.iter().map(ToString::to_string).collect(),
+            command: terminal.commands(&steps),
+            uv_command: terminal.with_uv().commands(&change.steps),
+            uses_uv: terminal.uses_uv(),
+            pyproject: index_lines(stack, &change),
+            reason: sentences.join(" "),
+        }
+    }
 }
 
 fn search_for<'a>(environment: &Environment<'a>, question: &Question) -> Search<'a> {
@@ -200,18 +236,6 @@ fn search_for<'a>(environment: &Environment<'a>, question: &Question) -> Search<
     let mut search = Search::new(Rc::new(with.check()), question.id, Vec::new());
     (search.before, search.lists_all) = (Rc::new(without.check()), true);
     search
-}
-
-fn nothing(stack: &Stack, question: &Question, reason: String) -> Recommendation {
-    Recommendation {
-        package: question.name.clone(),
-        requirements: Vec::new(),
-        command: None,
-        uv_command: None,
-        uses_uv: Terminal::for_steps(stack.machine, &[]).uses_uv(),
-        pyproject: None,
-        reason,
-    }
 }
 
 fn add_unknown(change: &mut Change, unknown: &[Spec]) -> Option<String> {

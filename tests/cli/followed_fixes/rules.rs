@@ -72,7 +72,10 @@ impl Trial {
         let got_further = |new: &Value| {
             new["affects"] != finding["affects"]
                 && failures(&self.report).any(|old| {
-                    old["affects"] == new["affects"] && problem(old).starts_with("library-missing")
+                    let lacks = |what: &str| problem(old).starts_with(what);
+                    old["affects"] == new["affects"]
+                        && (lacks("library-missing")
+                            || lacks("cudnn-missing") && new["code"] == "cudnn-dropped-gpu")
                 })
         };
         match failures(&after).find(|new| !got_further(new) && !self.failed_before(new)) {
@@ -137,10 +140,16 @@ impl Trial {
 
     /// Also if another finding hid it then. Ignoring that one shows it.
     fn failed_before(&self, failure: &Value) -> bool {
-        let is_in = |report: &Value| failures(report).any(|old| includes(old, failure));
-        // A fix that describes more of the system makes an old doubt certain.
-        let was_in_doubt = |old: &Value| rests_on_unknown_system(old) && is_same(old, failure);
-        if is_in(&self.report) || list(&self.report, "findings").iter().any(was_in_doubt) {
+        // A fix can make an old doubt certain: it describes more of the system, or frees cuDNN.
+        let was_in_doubt = |old: &Value| {
+            let may_resolve = old["message"].to_string().contains("pip may go back");
+            (rests_on_unknown_system(old) || may_resolve) && is_same(old, failure)
+        };
+        let is_in = |report: &Value| {
+            failures(report).any(|old| includes(old, failure))
+                || list(report, "findings").iter().any(was_in_doubt)
+        };
+        if is_in(&self.report) {
             return true;
         }
         let codes = failures(&self.report).filter(|old| old["code"] != failure["code"]);

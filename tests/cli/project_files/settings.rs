@@ -236,7 +236,10 @@ fn harmless_settings_stay_silent() {
                 trusted-host = a\n  b\n[install]\npre = false\nno-binary = psycopg2\n[list]\nx = y";
     let machine = with(&[
         (USERS_PIP, conf),
-        ("PIP_NO_CACHE_DIR", "off"),
+        ("PIP_NO_CACHE_DIR", "1"),
+        ("PIP_WHEEL_DIR", "wheels"),
+        ("PIP_NO_DEPS", "off"),
+        ("UV_NO_CACHE", "1"),
         ("PIP_ROOT_USER_ACTION", "ignore"),
         ("PIP_FIND_LINKS", "w"),
         ("w/tqdm-4.0-py3-none-any.whl", ""),

@@ -121,3 +121,34 @@ fn no_fix_has_two_pins_on_one_package_or_a_build_that_cannot_be_installed() {
         first_fix(&described("gpu=4090 driver=550.54 python=3.12", "tensorflow==2.15.0"));
     assert!(command.ends_with("pip install tensorflow==2.15.0"), "{command}");
 }
+
+#[test]
+fn a_pin_on_numpy_that_is_in_the_way_is_named() {
+    with_file("gpu=T4 driver=470.82.01 python=3.9", "check", "vllm==0.6.3\nnumpy>=2")
+        .says(&["numpy>=2 is in the way. Drop it, and use torch==2.0.1"]);
+}
+
+#[test]
+fn a_recommendation_that_needs_another_python_is_one_for_all_and_says_why() {
+    let file = "jax[cuda12]\nultralytics\nvllm==0.6.3";
+    let all = with_file("gpu=T4 driver=470.82.01 python=3.13", "recommend", file).json();
+    let [one] = &all["recommendations"].as_array().unwrap()[..] else { panic!("{all}") };
+    let command = one["command"].as_str().unwrap();
+    assert!(
+        command.starts_with("python3.11 -m venv") && command.contains("jax[cuda11"),
+        "{command}"
+    );
+    assert!(one["reason"].to_string().contains("There is no wheel of"), "{one}");
+}
+
+#[test]
+fn a_package_that_can_do_without_pytorch_does_not_move_when_pytorch_goes() {
+    let (text, _) = first_fix(&described(
+        "gpu=K80 driver=470.57.02 python=3.10",
+        "xformers transformers==4.56.2",
+    ));
+    assert!(
+        text.starts_with("No known release of xformers") && !text.contains("transformers=="),
+        "{text}"
+    );
+}

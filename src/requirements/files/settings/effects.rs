@@ -33,10 +33,10 @@ pub struct UnfollowedSetting {
 const HARMLESS: [&str; 7] = [
     // The network and credentials
     "*timeout *retries concurrent-* *proxy no-proxy-env cert client-cert *-certs native-tls tls-* \
-     trusted-host *insecure-host keyring-provider *-username *-password *-token *api-key \
-     credentials-dir *-endpoint-url *github-fast-path* git-lfs malware-check*",
+     trusted-host* *insecure-host keyring-provider *-username *-password *-token *api-key \
+     *-endpoint-url *github-fast-path* git-lfs malware-check*",
     // Caches, and where and how the files are written
-    "*cache cache-* refresh* link-mode compile no-compile compile-bytecode no-clean src build \
+    "*cache* *-dir home refresh* link-mode compile no-compile compile-bytecode no-clean src build \
      target prefix root user no-user system *system-python *break-system-packages require-venv \
      require-virtualenv exists-action no-editable no-installer-metadata project-environment venv-*",
     // Output
@@ -48,9 +48,9 @@ const HARMLESS: [&str; 7] = [
     "hash *require-hashes *verify-hashes require-build-hashes *build-isolation* *use-pep517 \
      check-build-dependencies build-constraint* extra-build-dependencies",
     // The installer itself, and how it gets a Python
-    "version help required-version preview preview-features install-dir unmanaged-install \
-     installer-* no-modify-path stack-size internal--* run-* *env-file tool-* init-* *mirror \
-     *mirror-url python-install-* python-downloads* python-preference python-*-dir *managed-python \
+    "version help required-version preview preview-features unmanaged-install \
+     installer-* no-modify-path stack-size internal--* run-* *env-file tool-* init-* *mirror *mirrors \
+     *mirror-url python-install-* python-downloads* python-preference *managed-python \
      config-file no-config no-system-config project working-dir*",
     // Other commands, and tables that the reader of a project follows
     "publish-* check-url trusted-publishing audit add-bounds build-backend package managed frozen \

@@ -257,6 +257,8 @@ impl Setting {
         match python_version_in(named) {
             Some(version) => python.version.as_ref().map(Version::release) == Some(version),
             None if python.prefix.is_empty() => false,
+            // The interpreter that was checked is the first of these on PATH.
+            None if ["python", "python3"].contains(&named) => python.command.starts_with("python"),
             None => named == python.command || Path::new(named).starts_with(&python.prefix),
         }
     }
