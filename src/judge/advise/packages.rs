@@ -65,6 +65,17 @@ impl<'s, 'a> Chooser<'s, 'a> {
         Self { search, rung, standard, wanted, catalogue: Catalogue::new(planner) }
     }
 
+    /// Whether one of them cannot be installed here at all, beside any PyTorch.
+    pub fn lacks_wheels(&self) -> bool {
+        self.wanted.iter().any(|spec| {
+            let mut releases = self.catalogue.releases(&spec.name);
+            releases.retain(|release| release.meets(spec));
+            !releases.is_empty()
+                && releases.iter().all(|release| release.group.obstacle.is_some())
+                && !is_installed(spec, self.catalogue.planner.machine)
+        })
+    }
+
     /// The best packages, with the first of `bases` that suits them.
     pub fn choose(&self, bases: &[Base<'a>]) -> Option<Set> {
         let (members, environment) = (&self.search.members, &self.search.now.environment);
@@ -92,6 +103,10 @@ impl<'s, 'a> Chooser<'s, 'a> {
         };
         let mut limits = environment.packages.constraints.clone();
         limits.retain(|spec| spec.name != TORCH && self.rung.packages != Move::Freely);
+        // Otherwise a hopeless package is tried again for every choice of all the others.
+        for spec in self.wanted.iter().filter(|_| self.wanted.len() > 1) {
+            solver.solve(&solver.start(std::slice::from_ref(spec), &limits))?;
+        }
         let choices = solver.solve(&solver.start(self.wanted, &limits))?;
 
         let place = *choices.torches.first()?;

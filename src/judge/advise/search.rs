@@ -161,8 +161,14 @@ impl<'a> Search<'a> {
         // Otherwise the newest PyTorch would win, with any ancient package that does not refuse it.
         let packages_decide = self.members.packages.iter().any(|member| member.asked.is_some())
             && (rung.order == Order::Newest || !self.members.is_anchored());
+        if chooser.lacks_wheels() {
+            return None;
+        }
         let batch = if packages_decide { bases.len().max(1) } else { 1 };
         for bases in bases.chunks(batch) {
+            if !bases.iter().any(|base| self.is_usable(base, standard)) {
+                continue;
+            }
             let mut left = bases.to_vec();
             while let Some(set) = chooser.choose(&left) {
                 let base = left.remove(set.base);
