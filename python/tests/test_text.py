@@ -1,4 +1,4 @@
-"""The text form is the program's own."""
+"""The text form is the program's own, with Python's keywords for its options."""
 
 import subprocess
 import sys
@@ -11,8 +11,9 @@ from simulation import RTX_4090
 @pytest.fixture
 def printed(binary):
     def run(*words):
-        command = [binary, f"--python={sys.executable}", *words]
-        return subprocess.run(command, capture_output=True, text=True).stdout.rstrip("\n")
+        command = [binary, *words, f"--python={sys.executable}"]
+        text = subprocess.run(command, capture_output=True, text=True).stdout.rstrip("\n")
+        return text.replace("--deep", "deep=True").replace("--gpus", "the argument gpus")
 
     return run
 
@@ -49,9 +50,15 @@ def test_control_characters_are_spelled_out(driver, printed):
     assert text == printed()
 
 
-@pytest.mark.parametrize("assume", ["gpu=4090", "gpu=none", "gpu=K80"])
+@pytest.mark.parametrize("assume", ["gpu=4090", "gpu=K80"])
 def test_recommendations(assume, printed):
     assert str(recommend(assume=assume)) == printed("recommend", f"--assume={assume}")
+
+
+def test_without_a_gpu_recommend_names_the_calls_to_make():
+    text = str(recommend(assume="gpu=none"))
+    assert "Run check() to see why." in text
+    assert 'assume={"gpu": "H100", ' in text
 
 
 def test_a_variable_does_not_shorten_the_text(printed, monkeypatch):

@@ -9,12 +9,11 @@ pub enum Caller {
 }
 
 impl Caller {
-    /// `--min-vram`, or `min_vram=`.
+    /// An option in a sentence: `--min-vram`, or `the argument min_vram`.
     pub fn option(self, name: &str) -> String {
-        match (self, name) {
-            (Self::CommandLine, _) => format!("--{name}"),
-            (Self::Python, "for" | "from") => format!("{name}_="),
-            (Self::Python, _) => format!("{}=", name.replace('-', "_")),
+        match self {
+            Self::CommandLine => format!("--{name}"),
+            Self::Python => format!("the argument {}", keyword(name)),
         }
     }
 
@@ -22,18 +21,18 @@ impl Caller {
     pub fn flag(self, name: &str) -> String {
         match self {
             Self::CommandLine => self.option(name),
-            Self::Python => self.option(name) + "True",
+            Self::Python => format!("{}=True", keyword(name)),
         }
     }
 
     /// `--for torch`, or `for_="torch"`. The value is ours, or the name of a package.
     pub fn with(self, name: &str, value: impl ToString) -> String {
-        let (option, value) = (self.option(name), value.to_string());
+        let value = value.to_string();
         match self {
-            Self::CommandLine if value.contains(['<', '>']) => format!("{option} '{value}'"),
-            Self::CommandLine => format!("{option} {value}"),
-            Self::Python if value.parse::<u64>().is_ok() => option + &value,
-            Self::Python => format!("{option}{value:?}"),
+            Self::CommandLine if value.contains(['<', '>']) => format!("--{name} '{value}'"),
+            Self::CommandLine => format!("--{name} {value}"),
+            Self::Python if value.parse::<u64>().is_ok() => format!("{}={value}", keyword(name)),
+            Self::Python => format!("{}={value:?}", keyword(name)),
         }
     }
 
@@ -44,5 +43,13 @@ impl Caller {
             Self::CommandLine => format!("cuda-preflight {option}"),
             Self::Python => format!("cuda_preflight.check({option})"),
         }
+    }
+}
+
+/// Python reserves `for` and `from`.
+fn keyword(option: &str) -> String {
+    match option {
+        "for" | "from" => format!("{option}_"),
+        _ => option.replace('-', "_"),
     }
 }
