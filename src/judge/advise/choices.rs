@@ -28,6 +28,10 @@ pub fn choose<'a>(stack: &Stack<'a>, findings: &[Finding]) -> Vec<Choice<'a>> {
     }
     let now = Rc::new(Environment::of(stack, stack.job.gpus).check());
     let wheels = wheels_of_first_fixes(findings);
+    let after = |firsts: &[Rc<Proposal>]| {
+        let followed = [wheels.clone(), steps_of(firsts)].concat();
+        (!followed.is_empty()).then(|| Rc::new(now.environment.after(&followed).check()))
+    };
     let mut choices: Vec<Choice> = Vec::new();
     // The changes so far that are the first fix of some finding.
     let mut firsts: Vec<Rc<Proposal>> = Vec::new();
@@ -38,9 +42,7 @@ pub fn choose<'a>(stack: &Stack<'a>, findings: &[Finding]) -> Vec<Choice<'a>> {
             choices.push(Choice { search, smallest: Some(Rc::clone(shared)) });
             continue;
         }
-        let followed = [wheels.clone(), steps_of(&firsts)].concat();
-        search.later =
-            (!followed.is_empty()).then(|| Rc::new(now.environment.after(&followed).check()));
+        search.later = after(&firsts);
         let mut smallest = search.first(SMALLEST).map(Rc::new);
         let comes_first = search.goal.iter().any(|one| asks_at(stack, one, id) == Some(0));
         let reaches_others = firsts.iter().chain(&smallest).any(|one| one.change.reaches_others());
@@ -59,6 +61,10 @@ pub fn choose<'a>(stack: &Stack<'a>, findings: &[Finding]) -> Vec<Choice<'a>> {
         }
         firsts.extend(smallest.clone().filter(|own| comes_first && own.change.stuck.is_empty()));
         choices.push(Choice { search, smallest });
+    }
+    // A way around an obstacle is looked for last, so it must suit all the others.
+    for choice in choices.iter_mut().filter(|choice| choice.smallest.is_none()) {
+        choice.search.later = after(&firsts);
     }
     choices
 }

@@ -90,9 +90,8 @@ fn frameworks<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
 
 /// Only an old PyTorch may work here, and that refuses NumPy 2.
 fn numpy<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
-    let environment = &search.now.environment;
-    let spec = environment.packages.all().find(|spec| spec.name == "numpy")?;
-    let rest = search.moved_to(environment.without(std::slice::from_ref(&spec.name)));
+    let spec = search.now.environment.packages.all().find(|spec| spec.name == "numpy")?;
+    let rest = search.leaving_out(std::slice::from_ref(&spec.name));
     let without = rest.first(ladder).filter(|found| found.change.numpy.is_some())?;
     Some(Way { obstacle: Obstacle::Pin(spec.as_requirement()), without: Some(without) })
 }
@@ -118,7 +117,7 @@ fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
     let hopeless: Vec<String> = names.iter().filter(|name| !works_alone(name)).cloned().collect();
     // The other frameworks may lose the libraries of a PyTorch that only these packages bring.
     let rest_without = |gone: &[String]| {
-        let mut rest = without(gone);
+        let mut rest = search.leaving_out(gone);
         rest.before = Rc::clone(&search.before);
         rest
     };

@@ -74,6 +74,8 @@ pub struct Search<'a> {
     pub before: Rc<Trial<'a>>,
     /// The environment once the report's other fixes are followed. A change must work there too.
     pub later: Option<Rc<Trial<'a>>>,
+    /// What those fixes ask for, where a change may not ask for something else.
+    kept: Vec<String>,
     pub published: Vec<Published<'a>>,
     alone: Rc<AloneCache<'a>>,
     pub package_results: Rc<PackageResults<'a>>,
@@ -91,6 +93,7 @@ impl<'a> Search<'a> {
             goal,
             lists_all: false,
             later: None,
+            kept: Vec::new(),
             alone: Rc::default(),
             package_results: Rc::default(),
             failed: RefCell::default(),
@@ -103,6 +106,17 @@ impl<'a> Search<'a> {
         let search = Self::new(Rc::new(environment.check()), self.members.id, Vec::new());
         let (alone, package_results) = (self.alone.clone(), self.package_results.clone());
         Self { alone, package_results, lists_all: self.lists_all, ..search }
+    }
+
+    /// The same search without these packages. A change must still suit the report's other fixes.
+    pub fn leaving_out(&self, names: &[String]) -> Self {
+        let search = self.moved_to(self.now.environment.without(names));
+        let Some(later) = &self.later else { return search };
+        let later = later.environment.without(names);
+        let asked = search.now.environment.requirements();
+        // Two commands that pin one wheel differently would work only in one order.
+        let kept = later.requirements().into_iter().filter(|one| !asked.contains(one)).collect();
+        Self { later: Some(Rc::new(later.check())), kept, ..search }
     }
 
     pub fn first(&self, ladder: &Ladder) -> Option<Proposal<'a>> {
@@ -286,7 +300,12 @@ impl<'a> Search<'a> {
             return Err(Refusal::Other);
         }
         if let Some(later) = &self.later {
-            let after = later.environment.after(&change.steps).check();
+            let after = later.environment.after(&change.steps);
+            let asked = after.requirements();
+            if !self.kept.iter().all(|one| asked.contains(one)) {
+                return Err(Refusal::Other);
+            }
+            let after = after.check();
             self.compare(later, &after, &change, standard).map_err(|_| Refusal::Other)?;
         }
         change.prepare(&self.before, &after);

@@ -57,6 +57,10 @@ impl<'a> Environment<'a> {
         Stack { is_trial: true, ..Stack::resolve(&self.machine, self.matrix, job, frameworks) }
     }
 
+    pub fn requirements(&self) -> Vec<String> {
+        self.packages.all().map(Spec::as_requirement).collect()
+    }
+
     pub fn edited(&self, edit: impl FnOnce(&mut Snapshot)) -> Self {
         let mut changed = self.clone();
         edit(Rc::make_mut(&mut changed.machine));

@@ -151,3 +151,23 @@ fn what_is_in_the_way_is_named_beside_another_framework_that_fails_too() {
     let first = fixes(&trial.report, "driver-too-old", "text")[0];
     assert!(first.starts_with("No known release of bitsandbytes works here."), "{first}");
 }
+
+#[test]
+fn what_works_without_a_package_suits_the_fix_for_another_framework() {
+    for (facts, specs) in [
+        ("driver=535.129.03 cuda=none", "onnxruntime-gpu==1.14.0 torch vllm==0.10.1 xformers"),
+        (
+            "driver=580.95.05 cuda=11.0",
+            "bitsandbytes jax[cuda13] tensorflow[and-cuda]==2.14.0 vllm==0.10.1",
+        ),
+    ] {
+        let facts = format!("os=linux gpu=gtx1080 python=3.10 cudnn=none {facts}");
+        let mut trial = Trial::of(World::described(&facts, specs));
+        assert_eq!(trial.faults(), [""; 0]);
+        let report = trial.report.to_string();
+        assert!(report.contains("No known release of vllm works here."), "{report}");
+        let pins = Vec::from_iter(report.split("nvidia-cudnn-cu12==").skip(1));
+        assert!(!pins.is_empty());
+        assert!(pins.iter().all(|pin| pin.starts_with("9.5.1.17")), "{report}");
+    }
+}
