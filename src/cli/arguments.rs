@@ -39,7 +39,7 @@ pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub check: Options,
+    pub check: CheckOptions,
     /// The Python to check if nothing else names one. The Python module passes its own.
     #[arg(long, global = true, hide = true)]
     pub default_python: Option<PathBuf>,
@@ -48,7 +48,7 @@ pub struct Arguments {
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Check this machine (the default)
-    Check(Options),
+    Check(CheckOptions),
     /// Check this machine, then start your command if it is ready
     Run {
         /// The command and its arguments. Put -- before it
@@ -60,12 +60,12 @@ pub enum Command {
         #[arg(long, help_heading = "The result")]
         warn_only: bool,
     },
-    /// Find the newest versions that work here and together, and show how to install them
+    /// Find the newest versions that work here, and show how to install them
     Recommend {
-        /// Frameworks such as torch or jax, and packages such as torchvision or vllm. You can limit
-        /// the version, as in 'torch<2.8' [default: all frameworks except triton]
-        #[arg(value_name = "PACKAGE", value_parser = Spec::of_any_package)]
-        named: Vec<Spec>,
+        /// Frameworks such as torch or jax, packages such as torchvision or vllm, or a project. You
+        /// can limit the version, as in 'torch<2.8' [default: all frameworks except triton]
+        #[arg(value_name = "PACKAGE|PATH")]
+        named: Vec<PathBuf>,
         #[command(flatten)]
         packages: PackageOptions,
         #[command(flatten)]
@@ -153,6 +153,16 @@ pub enum Command {
     },
 }
 
+#[derive(Debug, Args)]
+pub struct CheckOptions {
+    /// What you want to run: a project's folder, an environment, a project file, a wheel, a program
+    /// or a model [default: the job that is found from here]
+    #[arg(value_name = "PATH")]
+    pub path: Option<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
 // Those of `check`. Another command fills in the groups that it has. A doc comment here or on a
 // group would become the command's description.
 #[derive(Debug, Default, Args)]
@@ -180,6 +190,15 @@ pub struct Options {
     /// [`Arguments::default_python`], or the Python of the command of `run`.
     #[arg(skip)]
     pub default_python: Option<PathBuf>,
+    /// The project of `PATH`.
+    #[arg(skip)]
+    pub project: Option<PathBuf>,
+    /// That project, or the environment of `PATH`.
+    #[arg(skip)]
+    pub folder: Option<PathBuf>,
+    /// Whether this is `run`.
+    #[arg(skip)]
+    pub has_command: bool,
     /// The command of `run`, if it is no script.
     #[arg(skip)]
     pub command_program: Option<PathBuf>,
@@ -238,18 +257,19 @@ pub struct PackageOptions {
     /// repeated
     #[arg(long = "for", value_name = "SPEC", value_parser = Spec::of_any_package, help_heading = "Your job")]
     pub for_packages: Vec<Spec>,
-    /// Check the packages in a requirements file, pyproject.toml, lock file or conda environment
-    /// (- for standard input). Can be repeated
+    /// Check the packages in a requirements file, pyproject.toml, lock file, conda environment or
+    /// project's folder, or in lines of pip install (- for standard input). Can be repeated
     #[arg(short, long, value_name = "FILE", help_heading = "Your job")]
     pub requirements: Vec<PathBuf>,
-    /// Also check this extra or dependency group of the project that -r names. Can be repeated
+    /// Also check this extra or dependency group of the project. Can be repeated
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Your job")]
     pub extra: Vec<String>,
 }
 
 #[derive(Debug, Default, Args)]
 pub struct MachineOptions {
-    /// The Python or virtual environment to check [default: python or python3 on PATH]
+    /// The Python or virtual environment to check [default: the activated one, that on PATH, or the
+    /// project's]
     #[arg(long, value_name = "PATH", help_heading = "Your job")]
     pub python: Option<PathBuf>,
     /// Pretend that the machine is different, such as gpu=H100 or cuda=none. The keys are os, arch,
@@ -352,7 +372,8 @@ impl Options {
             gpu_frameworks: named
                 .filter_map(|spec| FrameworkId::of_distribution(&spec.name))
                 .collect(),
-            names_programs: !self.probes.program.is_empty(),
+            programs: self.probes.program.iter().map(|path| probe::files::name(path)).collect(),
+            folder: self.folder.clone(),
             names_python: self.interpreter().is_some(),
             names_model: self.probes.model.is_some(),
             serving: Serving {
@@ -375,10 +396,15 @@ impl Options {
 
     /// The files and folders to read.
     pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let single =
-            [&self.probes.model, &self.machine.from, &self.machine.python, &self.machine.compat]
-                .into_iter()
-                .flatten();
+        let single = [
+            &self.probes.model,
+            &self.machine.from,
+            &self.machine.python,
+            &self.machine.compat,
+            &self.folder,
+        ]
+        .into_iter()
+        .flatten();
         let wheels = self.packages.for_packages.iter().filter_map(|spec| spec.file.as_ref());
         single.chain(&self.packages.requirements).chain(&self.probes.program).chain(wheels)
     }

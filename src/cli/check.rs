@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::arguments::Options;
@@ -10,16 +11,16 @@ use super::{deadline, exit_code, output};
 use crate::command::ProcessState;
 use crate::facts::Facts;
 use crate::facts::pasted::Pasted;
-use crate::install::{PackageSpecs, Request};
+use crate::install::{PackageSpecs, Request, Wanted};
 use crate::judge;
 use crate::judge::job::Job;
-use crate::probe;
+use crate::probe::{self, Search};
 use crate::render::rank;
 use crate::render::report::{self, Detail};
 use crate::report::{Policy, Report, ReportedFinding, Severity, Verdict};
-use crate::requirements::Spec;
+use crate::requirements::{Project, Spec};
 use crate::snapshot::{Container, Snapshot};
-use crate::util::input::BadInput;
+use crate::util::input::{self, BadInput};
 use crate::util::text;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -29,7 +30,9 @@ const MAX_PAUSE: Duration = Duration::from_secs(4);
 pub struct Checker {
     pub facts: Facts,
     pub job: Job,
-    packages: Request,
+    pub packages: Request,
+    /// Whether the files of the project around us stand in, if no GPU software is installed.
+    may_find_files: bool,
     policy: Policy,
     wait: Duration,
     time_limit: Duration,
@@ -48,9 +51,11 @@ impl Checker {
     pub fn for_packages(options: &Options, typed: &[Spec]) -> Result<Self, BadInput> {
         let input_limit = deadline::Input::of(options, typed);
         let _watchdog = input_limit.start();
-        let packages = options.request(typed)?;
+        let facts = options.facts()?;
+        let packages = options.request(typed, &facts.matrix)?;
         Ok(Self {
-            facts: options.facts()?,
+            facts,
+            may_find_files: false,
             job: options.job(),
             packages,
             policy: options.policy(),
@@ -76,7 +81,39 @@ impl Checker {
     /// The machine with what is assumed of it, and what the request means there.
     pub fn request_on(&self, source: Snapshot) -> Result<(Snapshot, PackageSpecs), BadInput> {
         let _watchdog = self.input_limit.start();
-        self.facts.request_on(self.facts.completed(source), &self.packages)
+        let found = self.found_request(&source);
+        self.facts
+            .request_on(self.facts.completed(source), found.as_ref().unwrap_or(&self.packages))
+    }
+
+    fn found_request(&self, machine: &Snapshot) -> Option<Request> {
+        let is_installed_somewhere = machine.has_gpu_software()
+            || machine.other_environments().any(|other| other.has_gpu_software);
+        if !self.may_find_files
+            || is_installed_somewhere
+            || machine.environments.failure().is_some()
+        {
+            return None;
+        }
+        let (wanted, matrix) = (self.packages.wanted.clone(), Arc::clone(&self.facts.matrix));
+        let read = move || {
+            let project = Project::around_here(&|name| matrix.knows_package(name))?;
+            Some(Request::read(Wanted { project: Some(project), ..wanted }, &input::read_text))
+        };
+        let problem = match probe::within(self.time_limit, read) {
+            Ok(None) => return None,
+            Ok(Some(Ok(request))) => return Some(request),
+            Ok(Some(Err(problem))) => problem.0,
+            Err(problem) => format!("reading it {problem}"),
+        };
+        let project = Project {
+            folder: ".".into(),
+            was_found: true,
+            problem: Some(problem),
+            ..Project::default()
+        };
+        Request::read(Wanted { project: Some(project), ..Wanted::default() }, &input::read_text)
+            .ok()
     }
 
     pub fn check_of(&self, source: Snapshot) -> Result<Report, BadInput> {
@@ -127,7 +164,9 @@ fn announce_wait(finding: &ReportedFinding, left: Duration) {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode, BadInput> {
-    let report = Checker::new(options)?.check_until_ready()?;
+    let mut checker = Checker::new(options)?;
+    checker.may_find_files = options.search() == Search::AroundHere && checker.packages.is_empty();
+    let report = checker.check_until_ready()?;
     // An init container checks without running anything.
     if report.verdict == Verdict::Fail
         && report.machine.host.container == Some(Container::Kubernetes)

@@ -29,6 +29,10 @@ impl Input {
         Self(Some((options.time_limit(), files)))
     }
 
+    pub fn of_path(options: &Options, path: &Path) -> Self {
+        Self(Some((options.time_limit(), path.display().to_string())))
+    }
+
     pub fn start(&self) -> Option<Watchdog> {
         let (limit, files) = self.0.as_ref()?;
         Some(start(*limit, format!("reading {files}")).beside_a_read())

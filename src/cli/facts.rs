@@ -9,31 +9,62 @@ use super::arguments::Options;
 use crate::facts::assume::Assumed;
 use crate::facts::pasted::Pasted;
 use crate::facts::{Facts, Source, saved};
-use crate::install::Request;
+use crate::install::{Request, Wanted};
 use crate::matrix::Matrix;
-use crate::probe::{Interpreter, Plan, Program, files, model, uv_project_of};
+use crate::probe::{Interpreter, Plan, Program, Search, files, model};
 use crate::report::CheckId;
-use crate::requirements::{PlanFor, Spec};
+use crate::requirements::{PlanFor, Project, Spec};
 use crate::snapshot::{Caller, FrameworkId, GpuRequest};
-use crate::util::input::BadInput;
+use crate::util::input::{self, BadInput};
 
 impl Options {
-    /// `--for`, `-r` and `--extra`, after the packages that the command itself names.
-    pub fn request(&self, typed: &[Spec]) -> Result<Request, BadInput> {
+    /// `--for`, `-r`, `--extra` and the project, after the packages that the command itself names.
+    pub fn request(&self, typed: &[Spec], matrix: &Matrix) -> Result<Request, BadInput> {
         if self.reads_files_from_stdin() && self.machine.from.as_deref() == Some(Path::new("-")) {
             return Err(BadInput("-r and --from cannot both be standard input".into()));
         }
-        let plan_for = if self.machine.from.is_some() {
-            PlanFor::AnotherMachine
-        } else {
-            PlanFor::ThisMachine
+        let is_known = &|name: &str| matrix.knows_package(name);
+        let (folders, paths): (Vec<_>, Vec<_>) =
+            self.packages.requirements.iter().cloned().partition(|path| path.is_dir());
+        let project = match (&self.project, &folders[..]) {
+            (None, []) => None,
+            (Some(folder), []) if !paths.is_empty() => Some(Project::with_only_sources(folder)),
+            (Some(folder), []) | (None, [folder]) => Some(Project::read(folder, is_known)),
+            _ => {
+                return Err(BadInput(
+                    "only one folder can be checked at a time; name the files of the others".into(),
+                ));
+            }
         };
-        Request::read(
-            &[typed, &self.packages.for_packages].concat(),
-            &self.packages.requirements,
-            &self.packages.extra,
-            plan_for,
-        )
+        let is_saved = self.machine.from.is_some();
+        let wanted = Wanted {
+            named: [typed, &self.packages.for_packages].concat(),
+            paths,
+            extras: self.packages.extra.clone(),
+            command: None,
+            project,
+            keeps_installed: self.project.is_some(),
+            plan_for: if is_saved { PlanFor::AnotherMachine } else { PlanFor::ThisMachine },
+        };
+        Request::read(wanted, &input::read_text)
+    }
+
+    /// Nothing is searched for a job that the options name in another way, or that is elsewhere.
+    pub fn search(&self) -> Search {
+        let machine = &self.machine;
+        if machine.python.is_some() || machine.no_probe || machine.skip.contains(&CheckId::Project)
+        {
+            return Search::Nowhere;
+        }
+        if let Some(folder) = &self.folder {
+            return Search::In(folder.clone());
+        }
+        let names_job = !self.probes.program.is_empty() || self.probes.model.is_some();
+        if names_job || self.has_command || machine.from.is_some() {
+            Search::Nowhere
+        } else {
+            Search::AroundHere
+        }
     }
 
     /// `--gpus`, else what the command of `run` says.
@@ -47,6 +78,7 @@ impl Options {
     /// The packages that the user names take the place of a text's.
     pub fn beside_options(&self, text: Pasted) -> Pasted {
         let names_own = self.machine.python.is_some()
+            || self.folder.is_some()
             || !self.packages.for_packages.is_empty()
             || !self.packages.requirements.is_empty();
         if names_own { text.without_packages() } else { text }
@@ -63,9 +95,11 @@ impl Options {
         let mut pasted = None;
         let source = match &self.machine.from {
             Some(path) => {
-                let packages = (self.machine.python.is_some() || !self.probes.program.is_empty())
-                    .then(|| plan(self, &assumed))
-                    .transpose()?;
+                let packages = (self.machine.python.is_some()
+                    || self.folder.is_some()
+                    || !self.probes.program.is_empty())
+                .then(|| plan(self, &assumed))
+                .transpose()?;
                 let (machine, text) = saved::load(path, &matrix)?;
                 pasted = text.map(|text| self.beside_options(text));
                 Source::File { machine: Box::new(machine), packages }
@@ -82,7 +116,6 @@ impl Options {
             pasted,
             redacts: self.machine.redact,
             caller: if self.output.print_json { Caller::Python } else { Caller::CommandLine },
-            uv_project: uv_project_of(&self.packages.requirements, &self.packages.extra),
             model: model.map(model::read).transpose()?,
         })
     }
@@ -125,6 +158,7 @@ fn plan(options: &Options, assumed: &Assumed) -> Result<Plan, BadInput> {
         nvcc: wanted(CheckId::Build) && options.machine.from.is_none() && !assumed.replaces_nvcc(),
         build: options.probes.build,
         interpreter: interpreter.map(Interpreter::named).transpose()?,
+        search: options.search(),
         packages: wanted(CheckId::Packages),
         named_packages: options
             .packages

@@ -5,12 +5,14 @@ mod check;
 mod deadline;
 mod explain;
 mod facts;
+mod help;
 mod output;
 mod parse;
 mod print;
 mod recommend;
 mod run;
 mod summarize;
+mod target;
 mod variables;
 mod warnings;
 mod wheel_facts;
@@ -24,7 +26,7 @@ use crate::report::Verdict;
 use crate::snapshot::Snapshot;
 use crate::util::input::BadInput;
 use crate::util::text;
-use arguments::{Command, DetailOptions, MachineOptions, NeedOptions, Options};
+use arguments::{CheckOptions, Command, DetailOptions, MachineOptions, NeedOptions, Options};
 use run::gate;
 
 const NOT_READY: u8 = 1;
@@ -62,12 +64,22 @@ fn run(words: Vec<OsString>) -> Result<ExitCode, BadInput> {
     };
     let none = Options::default();
     match arguments.command.unwrap_or(Command::Check(arguments.check)) {
-        Command::Check(options) => check::run(&prepare(options)),
+        Command::Check(CheckOptions { path, mut options }) => {
+            hide_names_if_asked(&options);
+            if let Some(path) = path.or_else(variables::path) {
+                options.add_target(&path)?;
+            }
+            check::run(&prepare(options))
+        }
         Command::Run { command, options, warn_only } => {
             run::check(prepare(options), &command, warn_only)
         }
         Command::Recommend { named, packages, machine, output } => {
-            recommend::run(&prepare(Options { packages, machine, output, ..none }), &named)
+            let mut options = Options { packages, machine, output, ..none };
+            hide_names_if_asked(&options);
+            let words = if named.is_empty() { Vec::from_iter(variables::path()) } else { named };
+            let named = options.add_targets_among(&words)?;
+            recommend::run(&prepare(options), &named)
         }
         Command::Explain {
             what,
@@ -122,16 +134,21 @@ fn run(words: Vec<OsString>) -> Result<ExitCode, BadInput> {
 }
 
 /// What every command does first.
-fn prepare(options: Options, line: &parse::CommandLine) -> Options {
-    if options.machine.redact {
-        redact::hide_names(&Snapshot::unknown());
-    }
+fn prepare(mut options: Options, line: &parse::CommandLine) -> Options {
+    hide_names_if_asked(&options);
     for warning in warnings::all(line, &options) {
         output::warn(&warning);
     }
     output::choose_colour(options.output.color);
     output::note_named_files(&options);
-    Options { job_words: line.job_words.clone(), ..options }
+    options.job_words.extend(line.job_words.iter().cloned());
+    options
+}
+
+fn hide_names_if_asked(options: &Options) {
+    if options.machine.redact {
+        redact::hide_names(&Snapshot::unknown());
+    }
 }
 
 fn exit_code(verdict: Verdict) -> ExitCode {

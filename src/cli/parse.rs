@@ -1,13 +1,14 @@
 //! Parses the command line, with the variables standing in for the options that it lacks.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, CommandFactory, FromArgMatches};
 
 use super::arguments::Arguments;
-use super::variables;
+use super::{help, variables};
 use crate::util::input::BadInput;
 use crate::util::text;
 
@@ -45,6 +46,10 @@ pub fn parse(mut words: Vec<OsString>) -> Result<(Arguments, CommandLine), BadIn
         options_start = 2;
     }
     let given = matches(&words)?;
+    if let (Some(command), Some(path)) = (given.subcommand_name(), given.get_one::<PathBuf>("path"))
+    {
+        return Err(BadInput(format!("put {} after the command {command}", path.display())));
+    }
     let program = Arguments::command();
     let name = given.subcommand_name().unwrap_or("check");
     let command = program.find_subcommand(name).unwrap_or(&program);
@@ -135,6 +140,9 @@ fn refuse_foreign(command: &str, long: &str) -> Result<(), BadInput> {
 /// The command, if there is one, must be the first word.
 fn matches(words: &[OsString]) -> Result<ArgMatches, BadInput> {
     let mut program = Arguments::command();
+    if words.iter().any(|word| word == "-h") {
+        program = help::short(program);
+    }
     let error = match program.try_get_matches_from_mut(words) {
         Ok(given) => return Ok(given),
         Err(error) => error,

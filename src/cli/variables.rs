@@ -4,6 +4,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command};
 
@@ -22,6 +23,11 @@ pub fn name(long: &str) -> String {
 pub fn text(long: &str) -> String {
     let value = env::var_os(name(long)).unwrap_or_default();
     unquote(&value.to_string_lossy()).to_owned()
+}
+
+/// What stands in for the `PATH` of `check` and `recommend`.
+pub fn path() -> Option<PathBuf> {
+    Some(text("path")).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// An error if the variable says neither yes nor no.
@@ -96,7 +102,7 @@ pub fn unknown() -> Vec<String> {
         let Some(ending) = upper.strip_prefix(PREFIX) else { continue };
         let is_known = known.iter().any(|one| *one == name || (cfg!(windows) && *one == upper));
         // A Dockerfile keeps the release that it installs in VERSION.
-        if is_known || ["VERSION", "DISABLE"].contains(&ending) || value.is_empty() {
+        if is_known || ["VERSION", "DISABLE", "PATH"].contains(&ending) || value.is_empty() {
             continue;
         }
         let meant = text::closest(ending, endings());

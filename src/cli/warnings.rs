@@ -1,9 +1,12 @@
 //! Options that cancel each other. They are no error, because a variable may set either one.
 
+use std::path::Path;
+
 use super::arguments::Options;
 use super::parse::CommandLine;
 use super::variables;
 use crate::report::CheckId;
+use crate::requirements::project;
 
 /// One line each.
 pub fn all(line: &CommandLine, options: &Options) -> Vec<String> {
@@ -19,7 +22,11 @@ pub fn all(line: &CommandLine, options: &Options) -> Vec<String> {
         let other = cancelled_by(long, options, is_typed("list"));
         warnings.extend(other.map(|other| format!("--{long} does nothing together with {other}")));
     }
-    if is_typed("extra") && options.packages.requirements.is_empty() {
+    let has_files = !options.packages.requirements.is_empty() || options.project.is_some();
+    if is_typed("extra")
+        && !has_files
+        && !(line.command == "check" && project::is_project(Path::new(".")))
+    {
         warnings.push("--extra does nothing without -r".to_owned());
     }
     let describes_cache = options.cache.context.is_some() || options.cache.kv_cache_dtype.is_some();

@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use crate::judge::job::{Command, Installer};
 use crate::matrix::commands::{CommandTable, ProgramKind, Syntax};
 use crate::report::{Certainty, Condition, JobNeed};
+use crate::requirements::InstallCommand;
 use crate::snapshot::GpuRequest;
 pub use engine::Server;
 use options::ProgramOptions;
@@ -39,6 +40,8 @@ pub struct CommandReading {
     pub program: Option<PathBuf>,
     pub gpus: GpuRequest,
     pub server: Option<Server>,
+    /// Set if it is `pip install` or `uv pip install`, and all of it could be followed.
+    pub install: Option<InstallCommand>,
     pub command: Command,
 }
 
@@ -59,6 +62,7 @@ pub fn read(words: &[OsString], process: ProcessState, table: &CommandTable) -> 
         None if installs(&arguments) => reading.command.installer = Some(Installer::Packages),
         None => reading.note_choice_of_gpus(&arguments),
     }
+    reading.add_install(&name, &arguments);
     reading.command.sets_mask = reading.process.get(MASK) != mask.as_deref();
     reading
 }
@@ -88,6 +92,7 @@ impl CommandReading {
             program: start.program.clone().filter(|_| !is_python),
             gpus: GpuRequest::default(),
             server: None,
+            install: None,
             command,
         }
     }
@@ -109,6 +114,21 @@ impl CommandReading {
             }
             _ => {}
         }
+    }
+
+    fn add_install(&mut self, name: &str, arguments: &[Word]) {
+        let words = [Some(name)].into_iter().chain(arguments.iter().map(Word::text));
+        let words: Option<Vec<String>> = words.map(|word| word.map(str::to_owned)).collect();
+        let Some(install) = words.as_deref().and_then(InstallCommand::of) else { return };
+        self.command.installer = Some(Installer::Packages);
+        // After an earlier step, the environment or the files may be others.
+        if install.has("dry-run") || install.has("help") || !self.command.files.is_certain() {
+            return;
+        }
+        if install.is_uv || install.python().is_some() {
+            self.python = python::changed_by(&install, &self.process);
+        }
+        self.install = self.python.is_some().then_some(install);
     }
 
     /// A program that we do not know is taken to use the first GPUs.

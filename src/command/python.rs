@@ -1,13 +1,15 @@
 //! Which Python a command starts, and what that Python runs.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::options::ProgramOptions;
 use super::process::{ProcessState, Word, program_name};
 use super::trace::Start;
 use crate::matrix::commands::{CommandTable, Setting};
-use crate::probe::files::is_python;
+use crate::probe::{self, files::is_python};
 use crate::report::Certainty;
+use crate::requirements::InstallCommand;
 
 /// What really runs: the program itself or, for Python, its module or installed script.
 #[derive(Default)]
@@ -76,6 +78,25 @@ fn beside_launcher(program: &Path) -> Option<PathBuf> {
     let scripts = program.parent().filter(|folder| folder.ends_with("Scripts"))?;
     let mut candidates = scripts.ancestors().take(2).map(|folder| folder.join("python.exe"));
     candidates.find(|python| python.is_file())
+}
+
+/// The Python that `uv pip install`, or pip with `--python`, installs into. None if uv would choose
+/// it by its version.
+pub fn changed_by(install: &InstallCommand, process: &ProcessState) -> Option<PathBuf> {
+    let in_folder = |folder: &OsStr| probe::interpreter_in(&process.folder.join(folder));
+    let named = install.python().map(OsStr::new).or(process.get("UV_PYTHON"));
+    if let Some(named) = named {
+        return in_folder(named).or_else(|| process.which(named).filter(|own| is_python(own)));
+    }
+    if install.has("system") || process.get("UV_SYSTEM_PYTHON").is_some() {
+        return ["python", "python3"].iter().find_map(|name| process.which(name));
+    }
+    // uv passes over conda's base.
+    let conda = process.get("CONDA_PREFIX").filter(|own| !Path::new(own).join("condabin").is_dir());
+    let active = process.get("VIRTUAL_ENV").or(conda).and_then(in_folder);
+    active.or_else(|| {
+        process.folder.ancestors().find_map(|own| in_folder(own.join(".venv").as_os_str()))
+    })
 }
 
 /// The folder of programs that `uv run` puts first on PATH.

@@ -7,10 +7,10 @@ pub mod saved;
 
 use std::sync::Arc;
 
-use crate::install::{PackageSpecs, Request};
+use crate::install::{PackageSpecs, Request, Wanted};
 use crate::matrix::Matrix;
-use crate::probe::{self, Plan};
-use crate::snapshot::{Caller, Model, Snapshot, UvProject};
+use crate::probe::{self, Plan, Search};
+use crate::snapshot::{Caller, Model, Snapshot};
 use crate::util::input::BadInput;
 use assume::Assumed;
 use pasted::Pasted;
@@ -26,8 +26,6 @@ pub struct Facts {
     pub model: Option<Model>,
     pub redacts: bool,
     pub caller: Caller,
-    /// The one that `-r` names. It counts before the one that the Python belongs to.
-    pub uv_project: Option<UvProject>,
 }
 
 /// Where the snapshot comes from, before any assumption.
@@ -65,7 +63,10 @@ impl Facts {
         mut machine: Snapshot,
         request: &Request,
     ) -> Result<(Snapshot, PackageSpecs), BadInput> {
-        machine.uv_project = self.uv_project.clone().or(machine.uv_project);
+        // The one that the files belong to counts before the one that the Python belongs to.
+        let Wanted { paths, extras, command, .. } = &request.wanted;
+        let own = machine.uv_project.filter(|_| command.is_none());
+        machine.uv_project = probe::uv_project_of(paths, extras).or(own);
         let mut packages = match &self.pasted {
             Some(pasted) if request.is_empty() => PackageSpecs::as_installed(pasted.specs()),
             _ => request.on(&mut machine),
@@ -73,9 +74,9 @@ impl Facts {
         // The files of a saved machine are not here.
         let is_here = match &self.source {
             Source::Probe(_) => true,
-            Source::File { packages, .. } => {
-                packages.as_ref().is_some_and(|plan| plan.interpreter.is_some())
-            }
+            Source::File { packages, .. } => packages
+                .as_ref()
+                .is_some_and(|plan| plan.interpreter.is_some() || plan.search != Search::Nowhere),
             Source::Nothing => false,
         };
         let installed = Some(&machine).filter(|_| is_here);

@@ -61,12 +61,12 @@ pub fn with_local_packages(mut machine: Snapshot, plan: &Plan, matrix: &Arc<Matr
         let gpus = machine.gpus.items().iter();
         plan.assumed_capabilities = gpus.filter_map(|gpu| gpu.compute_capability).collect();
     }
-    let Snapshot { python, mut frameworks, mut packages, programs, .. } =
+    let Snapshot { python, environments, mut frameworks, mut packages, programs, .. } =
         probe::machine(&plan, matrix);
     if !plan.programs.is_empty() {
         machine.programs = programs;
     }
-    if plan.interpreter.is_none() {
+    if plan.interpreter.is_none() && environments.known().is_none() {
         return machine;
     }
     if let Fact::Known(packages) = &mut packages {
@@ -79,6 +79,7 @@ pub fn with_local_packages(mut machine: Snapshot, plan: &Plan, matrix: &Arc<Matr
         install::use_system_of(framework, &machine, matrix, |_| true);
         framework.c_compiler = Fact::Skipped;
     }
+    machine.environments = environments;
     (machine.python, machine.frameworks, machine.packages) = (python, frameworks, packages);
     machine
 }

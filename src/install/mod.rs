@@ -18,13 +18,16 @@ pub mod wheel_tags;
 mod wheels;
 
 use crate::matrix::libraries::is_on_top;
-use crate::requirements::{Index, Spec, Tool, Unread, UsedSettings, is_relevant};
-use crate::snapshot::Snapshot;
+use crate::requirements::{
+    CudaSources, Index, Project, SourceCode, Spec, Tool, Unread, UsedSettings, is_relevant,
+    leading_name,
+};
+use crate::snapshot::{Snapshot, Source};
 pub use choose::Planner;
 pub use local_wheel::LocalWheel;
 use plan::Plan;
 pub use plan::{has_variant, is_installed, is_met_by};
-pub use request::Request;
+pub use request::{Request, Wanted};
 pub use resolve::{owner, satisfies, wheel_of};
 pub use software::PlannedPackage;
 pub use system::use_system_of;
@@ -52,6 +55,12 @@ pub struct PackageSpecs {
     pub unread: Vec<Unread>,
     pub settings: UsedSettings,
     pub tool: Option<Tool>,
+    /// The folder that the files belong to, if the job is a whole project.
+    pub project: Option<Project>,
+    /// Whether the installed frameworks are the job's too, and not only those that are asked for.
+    pub keeps_installed: bool,
+    /// What that project asks for and has in another version, which is checked in its place.
+    pub installed_otherwise: Vec<Spec>,
     /// The minor releases of Python 3 that the files allow. None if they name none.
     pythons: Option<Vec<u32>>,
     /// Empty until `with_plan`.
@@ -88,6 +97,26 @@ impl PackageSpecs {
         self.named.iter().chain(&self.listed).chain(self.others())
     }
 
+    /// The CUDA code that is still to be compiled: of requirements, and of the project itself.
+    pub fn to_compile(&self, machine: &Snapshot) -> Vec<&CudaSources> {
+        let new = self.all().filter(|spec| !is_installed(spec, machine));
+        let mut all = Vec::from_iter(new.filter_map(|spec| match &spec.source_code {
+            Some(SourceCode::Cuda(sources)) => Some(sources),
+            Some(SourceCode::Unread) | None => None,
+        }));
+        // Its example may be that of a requirement in a folder below it.
+        let own = self.project.as_ref().and_then(|project| project.cuda_sources.as_ref());
+        let is_listed = |own: &CudaSources| {
+            self.all().any(|spec| {
+                matches!(&spec.source_code, Some(SourceCode::Cuda(other))
+                    if own.folder.join(&own.example).starts_with(&other.folder))
+            })
+        };
+        all.extend(own.filter(|own| !is_listed(own)));
+        all.retain(|sources| !is_built(sources, machine));
+        all
+    }
+
     fn wanted<'a>(&'a self, machine: &'a Snapshot) -> impl Iterator<Item = &'a Spec> {
         let own = self.named.iter().chain(&self.listed).filter(|spec| spec.applies_to(machine));
         own.chain(&self.plan.torch)
@@ -107,9 +136,18 @@ impl PackageSpecs {
             merged.index = merged.index.or(spec.index);
             merged.file = merged.file.or(spec.file);
             merged.from_source |= spec.from_source;
+            merged.replaces = merged.replaces.max(spec.replaces);
         }
         Some(merged)
     }
+}
+
+fn is_built(sources: &CudaSources, machine: &Snapshot) -> bool {
+    machine.packages.items().iter().filter(|package| !package.files.is_empty()).any(|package| {
+        let is_from_there = matches!(&package.source, Source::Folder { path, .. }
+            if sources.folder.join(&sources.example).starts_with(path));
+        is_from_there || package.name == leading_name(&sources.name)
+    })
 }
 
 /// A framework, or a part of the toolkit that one uses.

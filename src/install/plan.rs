@@ -8,7 +8,7 @@ use super::pins::{Choices, Conflict, PinSolver, Undecided};
 use super::planned::{ChosenRelease, Role};
 use super::{PackageSpecs, TORCH, resolve};
 use crate::matrix::Matrix;
-use crate::requirements::{Spec, in_range};
+use crate::requirements::{Replaces, Spec, in_range};
 use crate::snapshot::{FrameworkId, Snapshot};
 use crate::util::units::{Variant, Version};
 
@@ -29,7 +29,7 @@ impl PackageSpecs {
         if self.others().next().is_none() {
             return self;
         }
-        if let Some(replaced) = self.without_condas_torch(machine, matrix) {
+        if let Some(replaced) = self.without_earlier_torch(machine, matrix) {
             return replaced;
         }
         let planner = Planner { packages: &self, machine, matrix };
@@ -50,9 +50,11 @@ impl PackageSpecs {
         self
     }
 
-    /// pip runs after conda, and takes the newest releases even if they replace conda's PyTorch.
-    fn without_condas_torch(&self, machine: &Snapshot, matrix: &Matrix) -> Option<Self> {
-        let is_of_torch = |spec: &Spec| spec.is_from_conda && spec.name.starts_with(TORCH);
+    /// After conda or an earlier command, pip takes the newest releases even if they replace PyTorch.
+    fn without_earlier_torch(&self, machine: &Snapshot, matrix: &Matrix) -> Option<Self> {
+        let is_of_torch = |spec: &Spec| {
+            (spec.is_from_conda || spec.is_installed_first) && spec.name.starts_with(TORCH)
+        };
         let spec = self.listed.iter().find(|spec| is_of_torch(spec) && !spec.is_reported)?;
         let planner = Planner { packages: self, machine, matrix };
         let release = planner.installable(FrameworkId::Torch, spec).into_iter().next();
@@ -62,7 +64,10 @@ impl PackageSpecs {
         rest.other_listed.retain(|spec| !is_of_torch(spec));
         let rest = rest.with_plan(machine, matrix);
         // A dependency with a loose range stays as conda installed it, so only these count.
-        let named = rest.plan.packages.iter().filter(|planned| planned.role == Role::Named);
+        let is_later =
+            |name: &str| !rest.others().any(|own| own.name == name && own.is_installed_first);
+        let named =
+            rest.plan.packages.iter().filter(|one| one.role == Role::Named && is_later(&one.name));
         let mut needs = named.flat_map(|planned| parsed(&planned.row.requires));
         let is_replaced =
             needs.any(|pin| pin.name == TORCH && pin.applies_to(machine) && !pin.allows(&release));
@@ -81,7 +86,10 @@ pub fn is_met_by(spec: &Spec, version: &str) -> bool {
         Ok(exact) if !exact.any_prerelease() => spec.written.iter().all(|one| one.contains(&exact)),
         _ => Version::leading(version).is_none_or(|release| spec.allows(&release)),
     };
-    is_in_range && spec.file.is_none() && (spec.variant.is_none() || spec.variant == variant)
+    is_in_range
+        && spec.file.is_none()
+        && spec.replaces == Replaces::Never
+        && (spec.variant.is_none() || spec.variant == variant)
 }
 
 fn plan(planner: Planner, is_kept: &dyn Fn(&Spec) -> bool) -> Plan {

@@ -7,8 +7,7 @@ use super::{PackageSpecs, wheels};
 use crate::matrix::Matrix;
 use crate::matrix::libraries::Library;
 use crate::matrix::profiles::{Packaging, profile};
-use crate::requirements::Spec;
-use crate::requirements::pinned_version;
+use crate::requirements::{Replaces, Spec, pinned_version};
 use crate::snapshot::{Framework, FrameworkId, LibraryFile, LibraryUse, Origin, Snapshot};
 use crate::util::units::{Variant, Version};
 
@@ -18,6 +17,8 @@ impl PackageSpecs {
         let mut frameworks = self.resolve(machine, matrix, &machine.frameworks);
         if frameworks.is_empty() {
             frameworks.clone_from(&machine.frameworks);
+        } else if self.keeps_installed {
+            frameworks.extend(not_replaced(&frameworks, machine));
         }
         for framework in frameworks.iter_mut().filter(|framework| framework.is_installed()) {
             choose::complete_cudnn_version(framework, machine, matrix);
@@ -34,16 +35,9 @@ impl PackageSpecs {
         matrix: &Matrix,
     ) {
         let known = frameworks.len();
-        for installed in &machine.frameworks {
-            let is_replaced = |other: &Framework| {
-                other.id == installed.id
-                    || (other.is_planned() && profile(installed.id).companion_of == Some(other.id))
-            };
-            if !frameworks.iter().any(is_replaced) {
-                let mut installed = installed.clone();
-                choose::complete_cudnn_version(&mut installed, machine, matrix);
-                frameworks.push(installed);
-            }
+        for mut installed in not_replaced(frameworks, machine) {
+            choose::complete_cudnn_version(&mut installed, machine, matrix);
+            frameworks.push(installed);
         }
         if frameworks.len() > known {
             self.replace_wheels(frameworks, machine, matrix);
@@ -85,7 +79,8 @@ impl PackageSpecs {
                 let pinned = as_dependency.clone().filter(is_allowed).map(|own| (own, None));
                 pinned.or_else(|| find_installed(installed, id, &spec)).unwrap_or_else(|| {
                     let packages = &self.with_pins_of(&frameworks, &spec);
-                    Planner { packages, machine, matrix }.plan(id, &spec)
+                    let planned = Planner { packages, machine, matrix }.plan(id, &spec);
+                    self.kept_in_upgrade(installed, &spec, &planned.0).unwrap_or(planned)
                 })
             });
             // Of a CPU and a GPU distribution side by side, the GPU one is what is meant.
@@ -102,6 +97,22 @@ impl PackageSpecs {
             frameworks.push(framework);
         }
         frameworks
+    }
+
+    /// An upgrade leaves what is as new as `planned`. The tag counts only where an index has one.
+    fn kept_in_upgrade(
+        &self,
+        installed: &[Framework],
+        spec: &Spec,
+        planned: &Framework,
+    ) -> Option<(Framework, Option<Framework>)> {
+        if spec.replaces != Replaces::IfOlder {
+            return None;
+        }
+        let has_index = spec.index.is_some() || !self.indexes.is_empty();
+        let rank = |one: &Framework| (one.release(), one.variant().filter(|_| has_index));
+        let plain = Spec { replaces: Replaces::Never, ..spec.clone() };
+        find_installed(installed, planned.id, &plain).filter(|(own, _)| rank(own) >= rank(planned))
     }
 
     /// A frozen list names the Triton that PyTorch installs anyway. That is no request for Triton.
@@ -158,6 +169,17 @@ impl PackageSpecs {
             .filter_map(|name| self.merged(name, machine))
             .collect()
     }
+}
+
+/// The installed frameworks that stay beside these.
+fn not_replaced(frameworks: &[Framework], machine: &Snapshot) -> Vec<Framework> {
+    let is_replaced = |installed: &Framework| {
+        let parent = profile(installed.id).companion_of;
+        frameworks
+            .iter()
+            .any(|new| new.id == installed.id || (new.is_planned() && parent == Some(new.id)))
+    };
+    machine.frameworks.iter().filter(|installed| !is_replaced(installed)).cloned().collect()
 }
 
 /// The framework that a distribution is, or is a part of.
@@ -233,6 +255,7 @@ pub fn satisfies(installed: &Framework, spec: &Spec) -> bool {
     has_name
         && has_version
         && spec.file.is_none()
+        && spec.replaces == Replaces::Never
         && spec.variant.as_ref().is_none_or(|variant| is_variant(installed, variant))
         && spec.extras.iter().all(|extra| has_extra(installed, extra))
 }

@@ -73,7 +73,7 @@ fn is_asked_for(stack: &Stack, finding: &Finding) -> bool {
         }
         CheckId::Vram => true,
         CheckId::Model => job.names_model,
-        CheckId::Program => job.names_programs,
+        CheckId::Program => !job.programs.is_empty(),
         CheckId::Build => job.build,
         // A GPU that could not be tested is not ready, whatever the command does.
         CheckId::Driver => finding.kind == &codes::NOT_CHECKED,

@@ -5,7 +5,9 @@ mod age;
 mod checks;
 mod command;
 mod fixes;
+mod found;
 pub mod job;
+mod results;
 pub mod stack;
 
 use crate::install::PackageSpecs;
@@ -28,10 +30,13 @@ pub fn run(
     advise::complete_fixes(&stack, &mut diagnostics.findings);
     checks::weigh_plan(&stack, &mut diagnostics.findings);
     command::weigh(&stack, &mut diagnostics.findings);
+    found::weigh(&stack, &mut diagnostics.findings);
+    let software = results::of_software(&stack, &diagnostics, policy);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());
     let planned_packages = job.planned.into_iter().map(|planned| planned.software).collect();
-    let mut report = Report { planned_packages, ..policy.report(diagnostics, machine, frameworks) };
+    let mut report =
+        Report { planned_packages, ..policy.report(diagnostics, machine, frameworks, software) };
     report.basis.extend(age.map(|remark| format!(" {remark}")));
     report
 }

@@ -51,6 +51,11 @@ impl Matrix {
         self.packages.get()
     }
 
+    /// Whether a table has this package, which then has GPU code or brings a framework.
+    pub fn knows_package(&self, name: &str) -> bool {
+        self.packages().package.contains_key(name) || self.releases().package.contains_key(name)
+    }
+
     pub fn releases(&self) -> &releases::ReleaseTable {
         self.releases.get()
     }

@@ -45,7 +45,7 @@ pub use process::{
 };
 use progress::Progress;
 use ptxas::PtxasRunner;
-pub use python::{Interpreter, uv_project_of};
+pub use python::{Interpreter, Search, interpreter_in, is_environment, uv_project_of};
 use session::Session;
 pub use software::programs::Program;
 pub use software::wheel::{facts as wheel_facts, read as read_wheel};
@@ -74,8 +74,9 @@ pub struct Plan {
     pub nvcc: bool,
     /// Whether that nvcc compiles a test file.
     pub build: bool,
-    /// None is the one on PATH.
+    /// None is the usual one: a calling notebook's, the activated one, or that on PATH.
     pub interpreter: Option<Interpreter>,
+    pub search: Search,
     /// The frameworks to import and run.
     pub deep: Vec<FrameworkId>,
     pub packages: bool,
@@ -110,30 +111,40 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         let loader = Arc::clone(&loader);
         move |_| toolkit::reachable_runtimes(&loader)
     });
-    let interpreter = plan.interpreter.clone();
-    let python = session.spawn("python", |session| python::describe(session, interpreter));
     let toolkits = session.spawn("toolkits", toolkit::find_all);
+    let mut context = ProbeContext {
+        session: session.clone(),
+        loader: Arc::clone(&loader),
+        matrix: Arc::clone(matrix),
+        ptxas_runner: plan.ptxas.then(|| ptxas_runner.clone()),
+        toolkits: toolkits.clone(),
+        python: Arc::default(),
+    };
+    let choice = session.spawn("python", {
+        let (context, named, search) =
+            (context.clone(), plan.interpreter.clone(), plan.search.clone());
+        move |_| python::choose(&context, named, &search)
+    });
     let ptxas = plan.ptxas.then(|| {
         let (ptxas_runner, toolkits) = (ptxas_runner.clone(), toolkits.clone());
         session.spawn("ptxas", move |session| ptxas::find_all(session, &ptxas_runner, &toolkits))
     });
     let cudnn = plan.cudnn.then(|| {
-        let (loader, python, toolkits) = (Arc::clone(&loader), python.clone(), toolkits.clone());
+        let (loader, choice, toolkits) = (Arc::clone(&loader), choice.clone(), toolkits.clone());
         session.spawn("cudnn", move |session| {
-            cudnn::find_all(session, &loader, toolkits.fact().items(), python.fact().known())
+            let python = choice.result().map(|choice| choice.python).unwrap_or_default();
+            cudnn::find_all(session, &loader, toolkits.fact().items(), python.known())
         })
     });
     let nvcc = plan.nvcc.then(|| compiler::start(&session, &toolkits, plan.build));
 
-    let python = python.fact();
-    let context = ProbeContext {
-        session: session.clone(),
-        loader: Arc::clone(&loader),
-        matrix: Arc::clone(matrix),
-        ptxas_runner: plan.ptxas.then_some(ptxas_runner),
-        toolkits: toolkits.clone(),
-        python: Arc::new(python.known().cloned().unwrap_or_default()),
-    };
+    let python::Choice { python, environments } = choice.result().unwrap_or_else(|failure| {
+        python::Choice { python: Fact::Failed(failure), environments: Fact::Skipped }
+    });
+    if let Some(python) = python.known() {
+        session.note_searched("Python packages", python.import_path.iter().map(files::path));
+        context.python = Arc::new(python.clone());
+    }
     let programs = (!plan.programs.is_empty()).then(|| {
         let (context, programs) = (context.clone(), plan.programs.clone());
         session.spawn("programs", move |_| {
@@ -152,9 +163,11 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
     let (driver, gpus) = driver.map(|probes| probes.finish(&driver_session)).unwrap_or_default();
     let nvcc = nvcc.map_or(Fact::Skipped, |task| compiler::finish(&session, &task, plan, &gpus));
     // After our own contexts are gone: an exclusive GPU takes one process.
+    let trusted = python.known().filter(|python| python.may_run());
+    let with_nccl = if trusted.is_some() { frameworks.as_slice() } else { &[] };
     let link_tests =
-        plan.links.then(|| test_links(&session, &loader, allocation, &gpus, &frameworks)).flatten();
-    if let Some(python) = python.known() {
+        plan.links.then(|| test_links(&session, &loader, allocation, &gpus, with_nccl)).flatten();
+    if let Some(python) = trusted {
         let runner = deep::Runner { python: python.clone(), gpu: gpu_of_rank(allocation, &gpus) };
         run_deep_tests(&session, plan, &runner, &mut frameworks);
         if let (true, Fact::Known(packages)) = (plan.imports_packages, &mut packages) {
@@ -180,6 +193,7 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         cudnn: cudnn.map_or(Fact::Skipped, |task| task.fact()),
         uv_project: python.known().and_then(python::uv_project),
         python,
+        environments,
         frameworks,
         packages,
         programs: programs.map_or(Fact::Skipped, |task| task.fact()),

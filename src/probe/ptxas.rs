@@ -1,6 +1,7 @@
 //! Finds each ptxas, asks its version, and has those in use assemble the test kernel.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
@@ -140,10 +141,49 @@ pub fn ask_version(session: &Session, program: &Path) -> Result<Version, Failure
     session.enter(&stage);
     let output = process::run(Command::new(program).arg("--version"), session.deadline)
         .into_result(&stage)?;
-    let after = |mark: &str| Version::leading(output.split_once(mark)?.1);
-    after(", V").or_else(|| after("release ")).ok_or_else(|| {
+    version_in(&output).ok_or_else(|| {
         Failure::unreadable(stage, format!("its output contains no version: '{}'", output.trim()))
     })
+}
+
+fn version_in(banner: &str) -> Option<Version> {
+    let after = |mark: &str| Version::leading(banner.split_once(mark)?.1);
+    after(", V").or_else(|| after("release "))
+}
+
+/// For one that must not be run. Its file has the line that `--version` prints.
+pub fn read(path: &Path, origin: Origin) -> Ptxas {
+    let stage = format!("reading {}", path.display());
+    let version = match find_banner(path) {
+        Ok(Some(version)) => Fact::Known(version),
+        Ok(None) => Fact::Failed(Failure::unreadable(stage, "it states no version")),
+        Err(error) => Fact::Failed(Failure::unreadable(stage, error)),
+    };
+    Ptxas { path: files::text(path), origin, version, trials: Vec::new() }
+}
+
+/// From the end, because its texts lie behind tens of megabytes of code.
+fn find_banner(path: &Path) -> io::Result<Option<Version>> {
+    const BANNER: &str = "Cuda compilation tools, release ";
+    const LINE: usize = 64;
+    const PIECE: usize = 256 << 10;
+    const MAX_PIECES: usize = 1024;
+    let mut file = files::open(path)?;
+    let mut piece = Vec::with_capacity(PIECE + LINE);
+    for number in (0..file.metadata()?.len().div_ceil(PIECE as u64)).rev().take(MAX_PIECES) {
+        piece.clear();
+        file.seek(SeekFrom::Start(number * PIECE as u64))?;
+        (&mut file).take((PIECE + LINE) as u64).read_to_end(&mut piece)?;
+        let at = |start: usize| {
+            let line = piece[start..].split(|byte| *byte == 0).next()?;
+            version_in(&String::from_utf8_lossy(&line[..line.len().min(LINE)]))
+        };
+        let starts = memchr::memmem::find_iter(&piece, BANNER);
+        if let Some(version) = starts.filter(|start| *start < PIECE).find_map(at) {
+            return Ok(Some(version));
+        }
+    }
+    Ok(None)
 }
 
 fn assemble_for_each(

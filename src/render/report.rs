@@ -4,7 +4,11 @@ use anstyle::{AnsiColor, Style};
 
 use super::table::StatusRow;
 use super::{BOLD, DIM, FAIL, GOOD, PLAIN, Page, WARN, details, finding};
-use crate::report::{Check, MemoryBar, MemoryUse, Report, Severity, Status, TextFacts, Verdict};
+use crate::report::{
+    Check, MemoryBar, MemoryUse, NEEDS_GPU, NOT_CHECKED, NOT_INSTALLED, Report, Severity, Status,
+    TextFacts, Verdict,
+};
+use crate::util::text;
 
 /// How much is printed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,10 +30,7 @@ pub fn page(report: &Report, detail: Detail) -> Page {
     }
     if !is_quiet {
         page.gap();
-        page.status_table(
-            ["Check", "Status", "Found"],
-            report.checks.iter().flat_map(rows).collect(),
-        );
+        write_checks(&mut page, &report.checks);
     }
     if let (Some(bar), false) =
         (report.model.as_ref().and_then(|own| own.memory.as_ref()), is_quiet)
@@ -68,10 +69,35 @@ pub fn write_text_facts(page: &mut Page, text: &TextFacts) {
     }
 }
 
+/// Rows that say only "not installed" or "unknown" share a line below the table.
+fn write_checks(page: &mut Page, checks: &[Check]) {
+    let groups = [
+        ("Not installed: ", Status::Skip, &[NOT_INSTALLED][..]),
+        ("Not tested without a working GPU: ", Status::Skip, &[NEEDS_GPU]),
+        ("Unknown: ", Status::Unknown, &[NOT_CHECKED, "unknown", "version unknown"]),
+    ];
+    let group_of = |check: &Check| {
+        let says_only =
+            |words: &[&str]| check.summary.split("; ").all(|part| words.contains(&part));
+        groups.iter().position(|(_, status, words)| check.status == *status && says_only(words))
+    };
+    let own = Vec::from_iter(checks.iter().filter(|one| group_of(one).is_none()).flat_map(rows));
+    page.status_table(["Check", "Status", "Found"], own);
+    let mut sentences = Vec::new();
+    for (place, (label, ..)) in groups.iter().enumerate() {
+        let names = checks.iter().filter(|check| group_of(check) == Some(place));
+        let names = text::list(names.map(|check| check.id));
+        sentences.extend((!names.is_empty()).then(|| format!("{label}{names}.")));
+    }
+    if !sentences.is_empty() {
+        page.paragraph(PLAIN, "", &sentences.join(" "), 2);
+    }
+}
+
 /// A row for each GPU, with neighbours that read the same folded into one.
 pub(super) fn rows(check: &Check) -> Vec<StatusRow<3>> {
     if check.gpus.is_empty() {
-        return vec![row(check.id.to_string(), check.status, &check.summary)];
+        return vec![row(check.id.to_string(), check.status, &check.summary, check.cause)];
     }
     let mut rows = Vec::new();
     for same in check.gpus.chunk_by(|a, b| (a.status, &a.summary) == (b.status, &b.summary)) {
@@ -79,12 +105,19 @@ pub(super) fn rows(check: &Check) -> Vec<StatusRow<3>> {
             [first, .., last] => format!("{}-{}", first.index, last.index),
             _ => same[0].index.to_string(),
         };
-        rows.push(row(format!("{} {numbers}", check.id), same[0].status, &same[0].summary));
+        rows.push(row(
+            format!("{} {numbers}", check.id),
+            same[0].status,
+            &same[0].summary,
+            same[0].cause,
+        ));
     }
     rows
 }
 
-fn row(name: String, status: Status, summary: &str) -> StatusRow<3> {
+/// The facts of a row that warns or fails often look healthy, so it points to its finding.
+fn row(name: String, status: Status, summary: &str, cause: Option<&str>) -> StatusRow<3> {
+    let summary = cause.map_or(summary.to_owned(), |code| format!("{summary} (see {code})"));
     let (word, style) = match status {
         Status::Pass => ("ok", GOOD),
         Status::Warn => ("WARN", WARN),
@@ -92,12 +125,12 @@ fn row(name: String, status: Status, summary: &str) -> StatusRow<3> {
         Status::Skip => ("skip", DIM),
         Status::Unknown => ("unknown", DIM),
     };
-    StatusRow { cells: [name, word.to_owned(), summary.to_owned()], style }
+    StatusRow { cells: [name, word.to_owned(), summary], style }
 }
 
 fn write_verdict(page: &mut Page, report: &Report) {
     let style = match report.verdict {
-        Verdict::Pass if report.has_results() => GOOD.bold(),
+        Verdict::Pass if report.doubt().is_none() => GOOD.bold(),
         Verdict::Pass | Verdict::Warn => WARN,
         Verdict::Fail => FAIL,
     };

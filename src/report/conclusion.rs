@@ -1,14 +1,33 @@
 //! The closing line: the verdict in words, and what it rests on.
 
-use super::{CheckId, Report, Severity, Status, Verdict, codes};
-use crate::snapshot::Outcome;
+use super::{Check, CheckId, Importance, Report, Severity, SoftwareResult, Status, Verdict, codes};
+use crate::snapshot::{Fact, Outcome};
 use crate::util::text;
 
 impl Report {
     /// Whether any check came to a result. The host's row needs no look at the machine.
-    pub fn has_results(&self) -> bool {
+    fn has_results(&self) -> bool {
         let mut others = self.checks.iter().filter(|check| check.id != CheckId::Host);
         others.any(|check| matches!(check.status, Status::Pass | Status::Warn | Status::Fail))
+    }
+
+    /// What is missing for an answer, if anything is.
+    pub fn doubt(&self) -> Option<String> {
+        let mut unchecked = self.findings.iter().filter(|finding| {
+            finding.code == codes::NOT_CHECKED.code && finding.severity > Severity::Note
+        });
+        if let Some(first) = unchecked.next() {
+            let more = if unchecked.next().is_some() { ", and more above" } else { "" };
+            return Some(format!("{}{more}", as_clause(&first.headline)));
+        }
+        if !self.has_results() {
+            return Some("nothing was checked".to_owned());
+        }
+        match (self.machine.visible_gpus(), self.machine.gpus == Fact::Skipped) {
+            (0, true) => Some("the GPUs are unknown".to_owned()),
+            (0, false) => Some("no working GPU was seen".to_owned()),
+            _ => None,
+        }
     }
 
     pub(super) fn with_conclusion(mut self, skipped: &[CheckId]) -> Self {
@@ -23,11 +42,70 @@ fn headline(report: &Report) -> String {
     let counts = counts.filter(|(number, _)| *number > 0);
     let counts = text::list(counts.map(|(number, noun)| text::count(number, noun)));
     match report.verdict {
-        Verdict::Pass if !report.has_results() => "Nothing was checked.".to_owned(),
-        Verdict::Pass => "Ready.".to_owned(),
-        Verdict::Warn => format!("Ready, with {counts}."),
-        Verdict::Fail if failures == 0 => format!("Not ready: {counts}, and --strict is on."),
-        Verdict::Fail => format!("Not ready: {counts}."),
+        Verdict::Fail if failures == 0 => {
+            return format!("Not ready: {counts}, and --strict is on.");
+        }
+        Verdict::Fail => return format!("Not ready: {counts}."),
+        Verdict::Pass | Verdict::Warn => {}
+    }
+    if let Some(doubt) = report.doubt() {
+        return format!("Not sure: {doubt}.");
+    }
+    let (works, fails) =
+        (names(report, SoftwareResult::Works), names(report, SoftwareResult::Fails));
+    let unknown = names(report, SoftwareResult::Unknown);
+    let mut sentences = vec![match (works, &fails) {
+        (Some(works), Some(fails)) => format!("Ready for {works}, but not for {fails}."),
+        (Some(works), None) => format!("Ready for {works}."),
+        (None, _) => of_gpu_alone(report, fails, unknown.is_some()),
+    }];
+    sentences
+        .extend(unknown.map(|unknown| format!("It is not known whether {unknown} will work.")));
+    sentences.extend(
+        (warnings > 0)
+            .then(|| format!("There {} {counts}.", if warnings == 1 { "is" } else { "are" })),
+    );
+    sentences.join(" ")
+}
+
+fn names(report: &Report, result: SoftwareResult) -> Option<String> {
+    const MAX_NAMED: usize = 4;
+    let mut all = Vec::from_iter(report.software.iter().filter(|one| one.result == result));
+    all.retain(|one| one.importance != Importance::Aside || result == SoftwareResult::Works);
+    (!all.is_empty()).then(|| text::few(all.iter().map(|one| &one.label), MAX_NAMED))
+}
+
+fn of_gpu_alone(report: &Report, fails: Option<String>, has_unknown: bool) -> String {
+    let machine = &report.machine;
+    let is_tested = machine.gpus.items().iter().any(|gpu| gpu.jit == Outcome::Ok);
+    let gpu =
+        if is_tested && !machine.is_described() { "The GPU works" } else { "The GPU should work" };
+    let fits = |check: &Check| check.id == CheckId::Model && check.status == Status::Pass;
+    let model = report.model.as_ref().filter(|_| report.checks.iter().any(fits));
+    let rest = match (fails, names(report, SoftwareResult::CpuOnly), model) {
+        (Some(fails), ..) => format!("but {fails} will not"),
+        (_, Some(on_cpu), _) => format!("but {on_cpu} will not use it"),
+        (.., Some(model)) => format!("and {} fits", model.name),
+        _ if has_unknown => "but no software was shown to work on it".to_owned(),
+        _ if machine.python.known().is_some_and(|own| !own.prefix.is_empty())
+            || machine.python.is_absent() =>
+        {
+            "but no GPU software was found".to_owned()
+        }
+        _ => "but no GPU software was checked".to_owned(),
+    };
+    format!("{gpu}, {rest}.")
+}
+
+/// A headline as the end of another sentence.
+fn as_clause(headline: &str) -> String {
+    let headline = headline.trim_end_matches('.');
+    let first = headline.split(' ').next().unwrap_or_default();
+    let is_ordinary = first != "Python" && first.chars().skip(1).all(|c| c.is_ascii_lowercase());
+    if is_ordinary {
+        headline.replacen(first, &first.to_lowercase(), 1)
+    } else {
+        headline.to_owned()
     }
 }
 
@@ -53,6 +131,12 @@ fn basis(report: &Report) -> String {
         1 | 2 => format!("Tested on {}.", text::gpus(&tested)),
         count => format!("Tested on {count} GPUs."),
     }];
+    let planned =
+        report.software.iter().filter(|one| one.planned && one.importance == Importance::Main);
+    let planned = text::few(planned.map(|one| &one.name), 3);
+    if !planned.is_empty() && report.verdict != Verdict::Fail {
+        sentences.push(format!("Not installed yet: {planned}."));
+    }
     if !machine.assumed.is_empty() {
         sentences.push(format!("Assumed: {}.", text::list(&machine.assumed)));
     }

@@ -1,12 +1,13 @@
 //! Collects the checks' rows and findings.
 
-use super::{CheckId, Finding, ModelFigures, Status};
+use super::{CheckId, Finding, ModelFigures, SoftwareRow, Status};
 
 /// What each check saw, and every problem. [`super::Policy`] makes it a report.
 #[derive(Debug, Default)]
 pub struct Diagnostics {
     pub(super) rows: Vec<Row>,
     pub findings: Vec<Finding>,
+    pub software: Vec<SoftwareRow>,
     pub model: Option<ModelFigures>,
 }
 
@@ -28,6 +29,7 @@ impl Diagnostics {
             authors.extend(part.findings.iter().map(|_| author));
             all.rows.extend(part.rows);
             all.findings.extend(part.findings);
+            all.software.extend(part.software);
             all.model = all.model.or(part.model);
         }
         for effect in 0..authors.len() {

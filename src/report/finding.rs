@@ -48,6 +48,8 @@ pub struct Finding {
     pub framework: Option<FrameworkId>,
     /// The package or program that it is about.
     pub(super) subject: Option<String>,
+    /// The others that have the same problem.
+    other_subjects: Vec<String>,
     /// The file that is at fault whoever uses it. Findings with one code and file are merged.
     pub(super) shared_file: Option<String>,
     /// The findings to fix first. The policy shows this one only if none of them counts.
@@ -56,7 +58,7 @@ pub struct Finding {
     pub(super) causes_elsewhere: Option<IsCause>,
     pub(super) effects_elsewhere: Option<IsCause>,
     /// It is why the job lacks GPUs.
-    pub(super) explains_missing_gpus: bool,
+    pub explains_missing_gpus: bool,
     /// Whatever explains missing GPUs hides it.
     pub(super) needs_gpus: bool,
     /// Whether it can go away by itself, which `--wait` waits for.
@@ -83,6 +85,7 @@ impl Kind {
             gpus: Vec::new(),
             framework: None,
             subject: None,
+            other_subjects: Vec::new(),
             shared_file: None,
             hidden_by: Vec::new(),
             causes_elsewhere: None,
@@ -113,6 +116,15 @@ impl Finding {
 
     pub fn is_about(&self, subject: &str) -> bool {
         self.subject.as_deref() == Some(subject)
+    }
+
+    /// Whether this framework, package or program is among those that have the problem.
+    pub fn concerns(&self, name: &str) -> bool {
+        self.subject().iter().chain(&self.other_subjects).any(|own| own == name)
+    }
+
+    pub fn need(&self) -> JobNeed {
+        self.need
     }
 
     pub fn severity(&self) -> Severity {
@@ -209,6 +221,13 @@ impl Finding {
 
     pub fn about(self, subject: &str) -> Self {
         Self { subject: Some(subject.to_owned()), scope: Scope::Job, ..self }
+    }
+
+    /// The first is the one that matters most.
+    pub fn about_all(self, subjects: impl IntoIterator<Item = String>) -> Self {
+        let mut subjects = subjects.into_iter();
+        let subject = subjects.next();
+        Self { subject, other_subjects: subjects.collect(), scope: Scope::Job, ..self }
     }
 
     pub fn with_scope(self, scope: Scope) -> Self {

@@ -10,6 +10,7 @@ mod model;
 mod policy;
 mod reported;
 mod severity;
+mod software;
 pub mod symptoms;
 mod table;
 
@@ -29,6 +30,12 @@ pub use model::{MemoryBar, MemoryPart, MemoryUse, ModelFigures};
 pub use policy::Policy;
 pub use reported::ReportedFinding;
 pub use severity::{Certainty, Condition, JobNeed, Severity};
+pub use software::{Basis, Importance, ReportedSoftware, SoftwareResult, SoftwareRow};
+
+/// What a row says if it has nothing more to say.
+pub const NOT_CHECKED: &str = "not checked";
+pub const NEEDS_GPU: &str = "needs a working GPU";
+pub const NOT_INSTALLED: &str = "not installed";
 
 /// The result of checking one machine.
 #[derive(Debug, Serialize)]
@@ -46,6 +53,9 @@ pub struct Report {
     /// What it rests on: what was tested, assumed and not checked.
     #[cfg_attr(test, schemars(default))]
     pub basis: String,
+    /// Each piece of GPU software that was found or named, the job's own first.
+    #[cfg_attr(test, schemars(default))]
+    pub software: Vec<ReportedSoftware>,
     /// The checks that were skipped, or could not look.
     #[serde(skip)]
     pub unexamined: Vec<String>,
@@ -115,6 +125,9 @@ pub struct Check {
     pub id: CheckId,
     pub status: Status,
     pub summary: String,
+    /// The code of the finding that makes it warn or fail.
+    #[serde(skip)]
+    pub cause: Option<&'static str>,
     /// The same for each GPU, where the check goes GPU by GPU.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub gpus: Vec<GpuCheck>,
@@ -127,6 +140,8 @@ pub struct GpuCheck {
     pub index: usize,
     pub status: Status,
     pub summary: String,
+    #[serde(skip)]
+    pub cause: Option<&'static str>,
 }
 
 /// Ordered so that the greatest stands for a group.
@@ -157,6 +172,7 @@ pub enum CheckId {
     Jit,
     Links,
     Host,
+    Project,
     Python,
     Torch,
     Triton,

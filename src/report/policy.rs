@@ -2,7 +2,10 @@
 
 use std::cmp::Reverse;
 
-use super::{CheckId, Diagnostics, Finding, Report, ReportedFinding, Severity, Verdict, table};
+use super::{
+    CheckId, Diagnostics, Finding, Report, ReportedFinding, ReportedSoftware, Severity, Step,
+    Verdict, table,
+};
 use crate::snapshot::{Framework, SCHEMA, Snapshot};
 
 /// What the user chose to leave out, and how strict to be.
@@ -31,8 +34,10 @@ impl Policy {
         diagnostics: Diagnostics,
         machine: Snapshot,
         planned: Vec<Framework>,
+        software: Vec<ReportedSoftware>,
     ) -> Report {
-        let decided = self.decide(diagnostics.findings);
+        let mut decided = self.decide(diagnostics.findings);
+        join_those_with_one_fix(&mut decided);
         let findings = shown(&decided, &machine);
         let mut hidden = Vec::new();
         for (finding, decision) in &decided {
@@ -50,6 +55,7 @@ impl Policy {
             checks: table::checks(diagnostics.rows, &decided, &self.skip),
             headline: String::new(),
             basis: String::new(),
+            software,
             unexamined: Vec::new(),
             from_text: None,
             findings,
@@ -69,6 +75,11 @@ impl Policy {
         let decided = self.decide(findings).into_iter();
         let counted = decided.filter(|(_, decision)| *decision == Decision::Counts);
         counted.map(|(finding, _)| finding).collect()
+    }
+
+    /// Whether the options let it count. Its cause may still hide it.
+    pub fn counts(&self, finding: &Finding) -> bool {
+        self.by_options(&self.hand_over(finding.clone())) == Decision::Counts
     }
 
     fn decide(&self, findings: Vec<Finding>) -> Vec<(Finding, Decision)> {
@@ -118,6 +129,31 @@ fn hides(cause: &Finding, finding: &Finding) -> bool {
         return false;
     }
     finding.hidden_by.contains(&cause.id) || finding.lacks_gpus_because_of(cause)
+}
+
+/// Two faults of one framework or package that the same install mends are one thing to do.
+fn join_those_with_one_fix(decided: &mut [(Finding, Decision)]) {
+    let install = |finding: &Finding| {
+        let steps = finding.fixes.first()?.steps();
+        steps.iter().any(Step::changes_packages).then(|| (finding.subject(), steps.to_vec()))
+    };
+    for place in 1..decided.len() {
+        let (earlier, [(finding, decision @ Decision::Counts), ..]) = decided.split_at_mut(place)
+        else {
+            continue;
+        };
+        let Some(own) = install(finding).filter(|(subject, _)| subject.is_some()) else { continue };
+        let same = earlier.iter_mut().find(|(other, decision)| {
+            *decision == Decision::Counts
+                && other.severity() >= finding.severity()
+                && install(other).as_ref() == Some(&own)
+        });
+        let Some((first, _)) = same.filter(|_| finding.severity() > Severity::Note) else {
+            continue;
+        };
+        first.details.push(format!("The same fix also mends this: {}", finding.headline));
+        *decision = Decision::Hidden(first.kind.code);
+    }
 }
 
 /// The most severe first.

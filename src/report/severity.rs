@@ -49,6 +49,8 @@ pub enum Condition {
     Compiles,
     UsesPackage,
     UsesPython,
+    /// Its files were only found in the current folder.
+    InstallsProject,
     UsesGpu,
     UsesSeveralGpus,
 }
@@ -102,6 +104,15 @@ impl Condition {
             Self::Compiles => ("compiles CUDA code", caller.flag("build")),
             Self::UsesPackage => (&*format!("uses {}", package?), caller.with("for", package?)),
             Self::UsesPython => ("uses this Python", caller.option("python")),
+            Self::InstallsProject => {
+                let check = match caller {
+                    Caller::CommandLine => "cuda-preflight .",
+                    Caller::Python => r#"cuda_preflight.check(".")"#,
+                };
+                return Some(format!(
+                    "This is a failure only if you install this project. If you will, use: {check}"
+                ));
+            }
             Self::UsesGpu => ("uses this GPU", caller.option("gpus")),
             Self::UsesSeveralGpus => ("uses several GPUs", caller.option("gpus")),
         };

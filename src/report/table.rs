@@ -19,7 +19,7 @@ pub(super) fn checks(
     let check = |(id, rows): (CheckId, Vec<Row>)| {
         if skip.contains(&id) {
             let summary = "skipped with --skip".to_owned();
-            return Check { id, status: Status::Skip, summary, gpus: Vec::new() };
+            return Check { id, status: Status::Skip, summary, cause: None, gpus: Vec::new() };
         }
         check(id, &rows, decided)
     };
@@ -31,7 +31,12 @@ fn check(id: CheckId, rows: &[Row], decided: &[(Finding, Decision)]) -> Check {
     for row in rows {
         let Some(index) = row.gpu else { continue };
         let (status, summary) = settle(row, decided);
-        gpus.push(GpuCheck { index, status, summary });
+        gpus.push(GpuCheck {
+            index,
+            status,
+            summary,
+            cause: worst(row, decided).map(|own| own.kind.code),
+        });
     }
     let statuses = rows.iter().map(|row| row.status);
     let whole = Row {
@@ -42,14 +47,13 @@ fn check(id: CheckId, rows: &[Row], decided: &[(Finding, Decision)]) -> Check {
         summary: text::join(rows.iter().map(|row| &row.summary), "; "),
     };
     let (status, summary) = settle(&whole, decided);
-    Check { id, status, summary, gpus }
+    Check { id, status, summary, cause: worst(&whole, decided).map(|own| own.kind.code), gpus }
 }
 
 /// A row with a problem that does not count is skipped, never ok, and says why.
 fn settle(row: &Row, decided: &[(Finding, Decision)]) -> (Status, String) {
     let problems = || decided.iter().filter(|(finding, _)| is_problem_of(row, finding));
-    let counted = problems().filter(|(_, decision)| *decision == Decision::Counts);
-    match counted.map(|(finding, _)| finding.severity()).max() {
+    match worst(row, decided).map(Finding::severity) {
         Some(Severity::Fail) => return (Status::Fail, row.summary.clone()),
         Some(Severity::Warn) => return (Status::Warn, row.summary.clone()),
         Some(Severity::Note) | None => {}
@@ -61,11 +65,22 @@ fn settle(row: &Row, decided: &[(Finding, Decision)]) -> (Status, String) {
         Decision::Hidden(cause) => Some(format!("see {cause} first")),
     });
     match reason {
-        Some(reason) if row.status == Status::Pass => {
+        Some(reason)
+            if row.status == Status::Pass
+                || (row.status == Status::Skip && row.check == CheckId::Ptxas) =>
+        {
             (Status::Skip, format!("{} ({reason})", row.summary))
         }
         _ => (row.status, row.summary.clone()),
     }
+}
+
+/// The first of the most severe.
+fn worst<'a>(row: &Row, decided: &'a [(Finding, Decision)]) -> Option<&'a Finding> {
+    let counted = decided.iter().filter(|(_, decision)| *decision == Decision::Counts);
+    let problems =
+        counted.map(|(finding, _)| finding).filter(|finding| is_problem_of(row, finding));
+    problems.rev().max_by_key(|finding| finding.severity())
 }
 
 fn is_problem_of(row: &Row, finding: &Finding) -> bool {

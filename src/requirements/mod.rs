@@ -3,9 +3,15 @@
 mod files;
 mod index;
 mod location;
+pub mod project;
+mod source_code;
 mod spec;
 mod validate;
 
-pub use files::{Effect, Files, Load, PlanFor, Tool, UnfollowedSetting, Unread, UsedSettings};
+pub use files::{
+    Effect, Files, InstallCommand, Load, PlanFor, Tool, UnfollowedSetting, Unread, UsedSettings,
+};
 pub use index::Index;
-pub use spec::{Spec, in_range, is_relevant, leading_name, pinned_version};
+pub use project::Project;
+pub use source_code::{CudaSources, SourceCode};
+pub use spec::{Replaces, Spec, in_range, is_relevant, leading_name, pinned_version};

@@ -9,7 +9,7 @@ use std::str::FromStr;
 
 use pep440_rs::{Operator, VersionSpecifier, VersionSpecifiers};
 
-use super::{Index, index, location, validate};
+use super::{Index, SourceCode, index, location, validate};
 use crate::snapshot::{FrameworkId, Pin, Snapshot};
 use crate::util::text;
 use crate::util::units::{Variant, Version};
@@ -28,6 +28,11 @@ pub struct Spec {
     pub variant: Option<Variant>,
     /// Whether it is built from a repository or a folder, so that no table can know it.
     pub from_source: bool,
+    /// What that source code is, if it may need nvcc.
+    pub source_code: Option<SourceCode>,
+    pub replaces: Replaces,
+    /// Whether a command of its own installs it, so that a later one may replace it.
+    pub is_installed_first: bool,
     /// The range with its pre- and post-releases, and with no local tag.
     pub written: Vec<VersionSpecifier>,
     /// Where it comes from, if a file says so for this one package.
@@ -45,6 +50,15 @@ pub struct Spec {
     /// Its wheel, if that is on this machine.
     pub file: Option<PathBuf>,
     pub marker: Marker,
+}
+
+/// What becomes of an installed release that is in the range.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Replaces {
+    Never,
+    /// pip's `--upgrade`.
+    IfOlder,
+    Always,
 }
 
 /// The name that starts a requirement, normalised.
@@ -80,7 +94,7 @@ impl Spec {
     }
 
     /// Any version of this package, from anywhere.
-    pub(super) fn named(name: &str) -> Result<Self, String> {
+    pub fn named(name: &str) -> Result<Self, String> {
         validate::name(name)?;
         Ok(Self {
             name: leading_name(name),
@@ -88,6 +102,9 @@ impl Spec {
             range: Vec::new(),
             variant: None,
             from_source: false,
+            source_code: None,
+            replaces: Replaces::Never,
+            is_installed_first: false,
             written: Vec::new(),
             index: None,
             other_index: None,
@@ -117,6 +134,12 @@ impl Spec {
         let Some(wheel) = location::wheel_at(place)? else {
             self.set_range(&[]);
             self.from_source = true;
+            self.source_code = match location::local_folder(place, base) {
+                // `pip freeze` names the folders in which conda once built its packages.
+                Some(folder) if !folder.exists() && folder.ends_with("work") => None,
+                Some(folder) => SourceCode::in_folder(&self.name, &folder),
+                None => Some(SourceCode::Unread),
+            };
             return Ok(());
         };
         self.set_version(&wheel.version)?;
@@ -169,6 +192,19 @@ pub fn pinned_version(specifier: &VersionSpecifier) -> Option<Version> {
 impl Spec {
     pub fn allows(&self, version: &Version) -> bool {
         in_range(&self.range, version)
+    }
+
+    /// Whether pip leaves what `earlier` has installed. An open range gives a recent release.
+    pub(super) fn keeps(&self, earlier: &Self) -> bool {
+        let is_met = match earlier.pinned() {
+            Some(version) => self.allows(&version),
+            None => self.pinned().is_none(),
+        };
+        is_met
+            && self.replaces == Replaces::Never
+            && self.wheels.is_empty()
+            && !self.from_source
+            && (self.variant.is_none() || self.variant == earlier.variant)
     }
 
     /// The CUDA versions in its variant, name and extras: `+cu126`, `cupy-cuda12x`, `[cuda12]`.

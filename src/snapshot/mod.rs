@@ -69,6 +69,9 @@ pub struct Snapshot {
     pub cudnn: Fact<Vec<Cudnn>>,
     #[serde(default)]
     pub python: Fact<Python>,
+    /// Those of the project in the current or the named folder.
+    #[serde(default)]
+    pub environments: Fact<Vec<Environment>>,
     /// The project that this Python's environment belongs to, or that `-r` names.
     #[serde(default)]
     pub uv_project: Option<UvProject>,
@@ -212,6 +215,17 @@ impl Snapshot {
         let others = self.python.known().into_iter().flat_map(|python| python.others.iter());
         let mut all = read.chain(others.map(|one| (&one.name, &one.version)));
         all.find(|(own, _)| *own == name).map(|(_, version)| version.as_str())
+    }
+
+    /// Whether the Python that was checked has a framework, or a package with GPU code.
+    pub fn has_gpu_software(&self) -> bool {
+        !self.frameworks.is_empty()
+            || self.packages.items().iter().any(Software::uses_gpu_or_framework)
+    }
+
+    /// The project's environments that were not checked.
+    pub fn other_environments(&self) -> impl Iterator<Item = &Environment> {
+        self.environments.items().iter().filter(|environment| !environment.is_chosen)
     }
 
     /// An empty environment takes the place of the one that was checked.

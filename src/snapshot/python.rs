@@ -27,6 +27,9 @@ pub struct Python {
     pub conda: Option<CondaTool>,
     /// Whether it is that of the notebook kernel that started us.
     pub of_kernel: bool,
+    pub source: PythonSource,
+    /// Whether it is not activated, and that would bring compilers or libraries.
+    pub activation_adds_cuda: bool,
     /// Where it imports from, in order.
     pub import_path: Vec<String>,
     /// The import hooks of editable installs.
@@ -40,6 +43,32 @@ pub struct Python {
     pub overwrites: Vec<Overwrite>,
     /// Folders on the import path that could not be listed.
     pub unreadable: Vec<Failure>,
+}
+
+/// Why this Python is the one that was checked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub enum PythonSource {
+    #[default]
+    Path,
+    /// By an option, by the command of `run`, or as the one that called the Python module.
+    Named,
+    Notebook,
+    Activated,
+    /// In a project's folder. Nothing in it is run.
+    Found,
+}
+
+/// A Python environment in a project's folder.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Environment {
+    pub prefix: String,
+    pub has_gpu_software: bool,
+    /// Whether it is the one that was checked.
+    pub is_chosen: bool,
 }
 
 /// An installed distribution.
@@ -111,6 +140,11 @@ pub struct Overwrite {
 }
 
 impl Python {
+    /// Whether its programs and libraries may be run. One that was only found may be a stranger's.
+    pub fn may_run(&self) -> bool {
+        self.source != PythonSource::Found
+    }
+
     pub fn package(&self, name: &str) -> Option<&Package> {
         self.packages.iter().find(|package| package.name == name)
     }

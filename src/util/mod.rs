@@ -6,3 +6,4 @@ pub mod secrets;
 pub mod text;
 pub mod units;
 pub mod used_files;
+pub mod walk;

@@ -144,6 +144,16 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// The first items as a list: "a, b and 3 more".
+pub fn few(items: impl IntoIterator<Item = impl Display>, most: usize) -> String {
+    let mut names = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    if names.len() > most {
+        let more = names.split_off(most).len();
+        names.push(format!("{more} more"));
+    }
+    list(names)
+}
+
 /// "2 x Tesla T4 and NVIDIA A10".
 pub fn count_names<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let mut names: Vec<&str> = names.into_iter().collect();

@@ -7,12 +7,14 @@ use crate::cli::arguments::Options;
 use crate::cli::check::Checker;
 use crate::cli::{deadline, output};
 use crate::command::{self, CommandReading, ProcessState, Server};
+use crate::install::{Request, Wanted};
 use crate::judge::job::{Context, Serving};
 use crate::matrix::commands::CommandTable;
 use crate::probe::{self, model};
 use crate::report::{Certainty, CheckId, JobNeed, Report};
+use crate::requirements::InstallCommand;
 use crate::snapshot::Model;
-use crate::util::input::BadInput;
+use crate::util::input::{self, BadInput};
 
 /// The report, and whether the command was followed to its job.
 pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certainty), BadInput> {
@@ -23,6 +25,7 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     // --strict would stop an installer for the packages that it is about to replace.
     options.verdict.strict &= reading.command.installer.is_none();
     options.default_python = reading.python.or(options.default_python.take());
+    options.has_command = true;
     options.command_program = reading.program;
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
@@ -33,6 +36,9 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     if let Some(server) = reading.server.filter(|_| !options.machine.skip.contains(&CheckId::Model))
     {
         reading.process.inside(|| add_server(&mut checker, &server, options));
+    }
+    if let Some(install) = reading.install {
+        reading.process.inside(|| add_install(&mut checker, install, options));
     }
     checker.process = Some(reading.process);
     Ok((checker.check_until_ready()?, followed))
@@ -54,6 +60,26 @@ fn read_command(options: &Options, words: &[OsString]) -> Result<CommandReading,
             "This is not certain, because the command was not followed.".into(),
         )
     }))
+}
+
+/// The installer has its own words for what is wrong with its arguments, so they stop nothing here.
+fn add_install(checker: &mut Checker, install: InstallCommand, options: &Options) {
+    // The files of `-r` are read already, and they say what the job needs.
+    if !checker.packages.wanted.paths.is_empty() {
+        return;
+    }
+    let wanted = Wanted { command: Some(install), ..checker.packages.wanted.clone() };
+    let read =
+        probe::within(options.time_limit(), move || Request::read(wanted, &input::read_text));
+    match read
+        .map_err(|problem| format!("reading its files {problem}"))
+        .and_then(|own| own.map_err(|problem| problem.0))
+    {
+        Ok(request) => checker.packages = request,
+        Err(reason) => {
+            output::warn(&format!("what the command installs was not checked: {reason}"))
+        }
+    }
 }
 
 fn add_server(checker: &mut Checker, server: &Server, options: &Options) {

@@ -2,19 +2,24 @@
 
 mod host;
 mod release;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod trial;
 
 use crate::judge::fixes::nvcc as fix;
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Condition, Diagnostics, Finding, JobNeed, Status, codes, in_order};
+use crate::report::{
+    CheckId, Condition, Diagnostics, Finding, Fix, JobNeed, Status, codes, in_order,
+};
+use crate::requirements::CudaSources;
 use crate::snapshot::{Fact, Nvcc};
 use crate::util::units::Version;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
-    if stack.job.build {
-        return check_for_job(stack, diagnostics);
+    let to_compile = stack.job.packages.to_compile(stack.machine);
+    if stack.job.build || !to_compile.is_empty() {
+        return check_for_job(stack, &to_compile, diagnostics);
     }
     // Most machines with an nvcc never compile, so only what its own header says is reported.
     let Some(nvcc) = stack.machine.nvcc.known().filter(|nvcc| !nvcc.limits.is_empty()) else {
@@ -30,8 +35,7 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
             .about_shared_file(&nvcc.path)
             .under(CheckId::Build)
     });
-    let is_supported = release.is_some_and(|release| nvcc.limit_against(release).is_none());
-    let status = if is_supported { Status::Pass } else { Status::Skip };
+    let status = if sources::has_supported_tools(nvcc) { Status::Pass } else { Status::Skip };
     diagnostics.row(
         CheckId::Build,
         status,
@@ -90,11 +94,21 @@ pub fn nvcc_faults_at_install(stack: &Stack, who: &str, oldest: Option<&Version>
         Fact::Failed(_) | Fact::Skipped => Vec::new(),
     };
     let detail = format!("pip needs nvcc to install {who}, which has no wheel.");
-    in_order(findings.into_iter().map(|finding| finding.detail(&detail)))
+    let mut findings = in_order(findings.into_iter().map(|finding| finding.detail(&detail)));
+    if !findings.is_empty() && !findings.iter().any(Finding::is_failure) {
+        let advice =
+            format!("If you have its wheel, give that to {}.", stack.caller().option("for"));
+        let doubt = codes::NOT_CHECKED
+            .warn(format!("It is not known whether {who} will install."))
+            .detail("Its build may download a ready-made wheel. If it must compile, it fails.");
+        findings.push(doubt.fix(Fix::advice(advice)));
+    }
+    findings
 }
 
-fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
-    let (status, summary, findings) = match stack.nvcc() {
+fn check_for_job(stack: &Stack, to_compile: &[&CudaSources], diagnostics: &mut Diagnostics) {
+    let (status, summary, mut findings) = match stack.nvcc() {
+        _ if !stack.job.build => sources::check(stack),
         Fact::Known(nvcc) => {
             let (status, result) = trial::result(stack, &nvcc);
             (status, format!("{}, {result}", tools(&nvcc)), obstacles(stack, &nvcc))
@@ -109,6 +123,10 @@ fn check_for_job(stack: &Stack, diagnostics: &mut Diagnostics) {
         }
     };
     diagnostics.row(CheckId::Build, status, summary);
+    if !to_compile.is_empty() {
+        findings = findings.into_iter().map(|one| sources::own(stack, to_compile, one)).collect();
+        diagnostics.software.extend(to_compile.iter().map(|one| sources::row(stack, one, status)));
+    }
     // Other checks can say the same, without knowing that the job compiles. One of the two is shown.
     diagnostics.extend(findings.into_iter().map(|finding| {
         finding

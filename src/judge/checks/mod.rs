@@ -15,6 +15,7 @@ mod host;
 mod jit;
 mod links;
 mod model;
+mod project;
 mod ptxas;
 mod refusals;
 mod requirements;
@@ -23,16 +24,16 @@ mod toolkit;
 mod unexamined;
 mod vram;
 
-use crate::judge::job::{Requirement, Subject};
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Condition, Diagnostics, Finding, JobNeed, Status};
+use crate::report::{
+    CheckId, Condition, Diagnostics, Finding, JobNeed, NEEDS_GPU, NOT_CHECKED, NOT_INSTALLED,
+    Status,
+};
 use crate::snapshot::{Fact, FactKey};
 pub use driver::unsupported_by_driver;
 pub use frameworks::build_findings;
 pub use gpu::cuda_was_asked;
 pub use software::{must_avoid_numpy_2, planned_findings, weigh_plan};
-
-const NOT_CHECKED: &str = "not checked";
 
 pub fn run(stack: &Stack) -> Diagnostics {
     let checks = [
@@ -44,6 +45,7 @@ pub fn run(stack: &Stack) -> Diagnostics {
         cudnn::check,
         jit::check,
         host::check,
+        project::check,
         frameworks::check,
         links::check,
         software::check_packages,
@@ -100,29 +102,10 @@ fn row_without<T>(stack: &Stack, key: FactKey, fact: &Fact<T>) -> (Status, Strin
         Fact::Absent if stack.machine.assumes(key) => {
             (Status::Skip, "not installed (assumed)".into())
         }
-        Fact::Known(_) | Fact::Absent if !is_needed(stack, key) => {
-            (Status::Skip, "not installed (not needed: pip packages include it)".into())
-        }
-        Fact::Known(_) | Fact::Absent => (Status::Skip, "not installed".into()),
+        Fact::Known(_) | Fact::Absent => (Status::Skip, NOT_INSTALLED.into()),
         Fact::Failed(failure) => (Status::Unknown, failure.to_string()),
         Fact::Skipped => (Status::Unknown, NOT_CHECKED.into()),
     }
-}
-
-/// Whether a framework, `--require` or the toolkit's nvcc may need this part of CUDA.
-fn is_needed(stack: &Stack, key: FactKey) -> bool {
-    let is_about_it = |requirement: &Requirement| {
-        matches!(
-            (requirement.subject, key),
-            (Subject::Cuda, FactKey::Cuda)
-                | (Subject::Cudnn, FactKey::Cudnn)
-                | (Subject::Ptxas, FactKey::Ptxas)
-        )
-    };
-    let has_nvcc = stack.toolkit.is_some_and(|toolkit| toolkit.nvcc.is_some());
-    !stack.frameworks.is_empty()
-        || stack.job.requirements.iter().any(is_about_it)
-        || (key == FactKey::Ptxas && has_nvcc)
 }
 
 /// Why something that the job asks of its GPUs could not be checked.
@@ -133,7 +116,7 @@ fn why_no_gpu(stack: &Stack) -> &'static str {
 /// The row of a check that needs a GPU, when CUDA sees none.
 fn row_without_gpu(stack: &Stack, diagnostics: &mut Diagnostics, check: CheckId) {
     if gpu::cuda_was_asked(stack) {
-        diagnostics.row(check, Status::Skip, "needs a working GPU");
+        diagnostics.row(check, Status::Skip, NEEDS_GPU);
     } else {
         diagnostics.row(check, Status::Unknown, NOT_CHECKED);
     }

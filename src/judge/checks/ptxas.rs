@@ -18,7 +18,12 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         .collect();
     let is_systems = |ptxas: &Ptxas| stack.ptxas.is_some_and(|system| system.path == ptxas.path);
     if let Some(ptxas) = stack.ptxas {
-        let (status, summary) = summary(stack, ptxas);
+        let (status, mut summary) = summary(stack, ptxas);
+        let is_used = in_frameworks.iter().any(|(_, ptxas)| is_systems(ptxas));
+        // Its faults are then only notes.
+        if status == Status::Skip && !stack.frameworks.is_empty() && !is_used {
+            summary = format!("{}, not used by your frameworks", version_label(ptxas));
+        }
         diagnostics.row(CheckId::Ptxas, status, summary);
     } else if in_frameworks.is_empty() {
         let (status, summary) = super::row_without(stack, FactKey::Ptxas, &stack.machine.ptxas);
@@ -81,15 +86,16 @@ pub fn label(ptxas: &Ptxas) -> String {
     ptxas.version.known().map_or("ptxas".to_owned(), |version| format!("ptxas {version}"))
 }
 
+fn version_label(ptxas: &Ptxas) -> String {
+    let version = ptxas.version.known().map_or("unknown version".to_owned(), ToString::to_string);
+    if ptxas.origin == Origin::Assumed { version + " (assumed)" } else { version }
+}
+
 fn summary(stack: &Stack, ptxas: &Ptxas) -> (Status, String) {
     if let Some(failure) = breakage(ptxas) {
         return (Status::Unknown, Failure::new(&failure.stage, failure.cause).to_string());
     }
-    let version = ptxas.version.known();
-    let mut label = version.map_or("unknown version".to_owned(), ToString::to_string);
-    if ptxas.origin == Origin::Assumed {
-        label.push_str(" (assumed)");
-    }
+    let (version, label) = (ptxas.version.known(), version_label(ptxas));
     let too_old = stack.not_yet_supported(version, &ptxas.trials);
     if let Some(refused) = too_old.or_else(|| stack.no_longer_supported(version, &ptxas.trials)) {
         return (

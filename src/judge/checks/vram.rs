@@ -23,7 +23,11 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     }
     for gpu in &stack.gpus {
         let status = if gpu.facts.free_bytes.is_some() { Status::Pass } else { Status::Unknown };
-        diagnostics.gpu_row(CheckId::Vram, gpu.index, status, free_of_total(gpu.facts));
+        let mut summary = free_of_total(gpu.facts);
+        let unmet =
+            needed(stack).filter(|needed| gpu.facts.free_bytes.is_some_and(|free| free < *needed));
+        summary.extend(unmet.map(|needed| format!("; the job needs {needed}")));
+        diagnostics.gpu_row(CheckId::Vram, gpu.index, status, summary);
         let problems = [too_small(stack, gpu), too_full(stack, gpu)].into_iter().flatten();
         diagnostics.extend(in_order(problems.map(|finding| for_gpu(stack, gpu, finding))));
     }
@@ -215,11 +219,7 @@ fn not_checked(stack: &Stack, needed: Size, reason: &str) -> Finding {
 pub fn users(stack: &Stack, gpu: &Gpu) -> Option<String> {
     let processes =
         Some(processes::visible(stack, gpu)).filter(|processes| !processes.is_empty())?;
-    let mut names: Vec<String> = processes.iter().take(MAX_PROCESSES_NAMED).map(describe).collect();
-    if processes.len() > MAX_PROCESSES_NAMED {
-        names.push(format!("{} more", processes.len() - MAX_PROCESSES_NAMED));
-    }
-    Some(text::list(names))
+    Some(text::few(processes.iter().map(describe), MAX_PROCESSES_NAMED))
 }
 
 fn describe(process: &Process) -> String {

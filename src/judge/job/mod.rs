@@ -4,6 +4,8 @@ mod command;
 mod requirement;
 mod serving;
 
+use std::path::PathBuf;
+
 use crate::install::{PackageSpecs, PlannedPackage, Planner};
 use crate::matrix::Matrix;
 use crate::report::CheckId;
@@ -27,8 +29,11 @@ pub struct Job {
     pub gpu_frameworks: Vec<FrameworkId>,
     /// The command of `run`.
     pub command: Option<Command>,
-    /// Whether `--program`, `--python` and `--model` were given.
-    pub names_programs: bool,
+    /// The file names of `--program`.
+    pub programs: Vec<String>,
+    /// The project or the environment that the user named.
+    pub folder: Option<PathBuf>,
+    /// Whether `--python` and `--model` were given.
     pub names_python: bool,
     pub names_model: bool,
     pub serving: Serving,

@@ -21,7 +21,7 @@ use super::binary::{Binary, Kernels};
 use super::files;
 use super::link_map::LinkMap;
 use super::loader::Loader;
-use super::ptxas::PtxasRunner;
+use super::ptxas::{self, PtxasRunner};
 use super::session::{Session, Task};
 use crate::matrix::Matrix;
 use crate::snapshot::{
@@ -59,7 +59,7 @@ type PtxasPath = (PathBuf, Origin);
 
 /// What is known of an installed framework before its files are read, and the task that reads them.
 fn start(context: &ProbeContext, id: FrameworkId) -> Option<(Framework, FrameworkTask)> {
-    let folder = context.package_folder(&id.to_string())?;
+    let folder = context.folder_of(id)?;
     let mut unread = match context.package_of(id, &folder) {
         Some(package) => Framework::new(id, package.name.clone(), package.version.clone()),
         None => Framework::new(id, id.to_string(), "of unknown version".to_owned()),
@@ -102,6 +102,20 @@ impl ProbeContext {
             source::value_after(&hook, &format!("'{name}':")).map(PathBuf::from)
         });
         self.import_path().map(|folder| folder.join(name)).chain(editable).find(is_package)
+    }
+
+    pub fn has_framework(&self, id: FrameworkId) -> bool {
+        self.folder_of(id).is_some()
+    }
+
+    /// If only its dist-info is left, this is where it should be.
+    fn folder_of(&self, id: FrameworkId) -> Option<PathBuf> {
+        let name = id.to_string();
+        self.package_folder(&name).or_else(|| {
+            let is_it = |one: &&Package| FrameworkId::of_distribution(&one.name) == Some(id);
+            let metadata = files::path(&self.python.packages.iter().find(is_it)?.metadata);
+            Some(metadata.with_file_name(&name)).filter(|folder| !folder.exists())
+        })
     }
 
     /// The distribution whose files these are: the one beside the folder, else an editable one.
@@ -164,18 +178,37 @@ impl ProbeContext {
         );
         places.retain(|(path, _)| path.is_file());
         files::dedup_by_file(&mut places, |(path, _)| path);
-        let started: Vec<_> =
-            places.iter().map(|(path, origin)| ptxas_runner.examine(path, *origin, None)).collect();
-        let mut candidates: Vec<_> = started.into_iter().map(|finish| finish()).collect();
+        let start = |(path, origin): &PtxasPath| {
+            self.may_run(path, *origin).then(|| ptxas_runner.examine(path, *origin, None))
+        };
+        let started: Vec<_> = places.iter().map(start).collect();
+        let mut candidates = Vec::new();
+        for (finish, (path, origin)) in started.into_iter().zip(&places) {
+            candidates.push(finish.map_or_else(|| ptxas::read(path, *origin), |finish| finish()));
+        }
         if let Some(taken) = candidates
             .iter()
             .position(|ptxas| !self.matrix.xla.skips(framework, ptxas.version.known()))
+            && self.may_run(&places[taken].0, places[taken].1)
         {
             candidates[taken] =
                 ptxas_runner.examine(&places[taken].0, places[taken].1, Some(search.clone()))();
         }
         search.candidates = candidates;
         Some(search)
+    }
+
+    /// The user's own variables and the system's toolkits vouch for a ptxas. Any other comes with
+    /// the environment or, for XLA's `./cuda_sdk_lib`, with whatever folder we are in.
+    fn may_run(&self, ptxas: &Path, origin: Origin) -> bool {
+        if matches!(origin, Origin::Path | Origin::Variable | Origin::CudaHome) {
+            return true;
+        }
+        if self.python.may_run() {
+            return ptxas.is_absolute();
+        }
+        let is_it = |own: &String| files::real(files::path(own)) == files::real(ptxas);
+        self.toolkits.fact().items().iter().any(|toolkit| toolkit.ptxas.as_ref().is_some_and(is_it))
     }
 
     /// For a build that declares only its CUDA major. The kernels give the release and the targets.

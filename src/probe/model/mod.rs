@@ -13,6 +13,7 @@ use super::files::{self, variable_path};
 use crate::snapshot::{Attention, Model};
 use crate::util::input::{self, BadInput};
 use crate::util::units::Size;
+use crate::util::walk::Listing;
 pub use config::Config;
 
 /// Real models have some hundreds at most.
@@ -32,6 +33,29 @@ pub fn read(given: &Path) -> Result<Model, BadInput> {
         std::path::absolute(given).map_or_else(|_| files::text(given), |path| files::name(&path));
     let name = if given.exists() { own } else { given.display().to_string() };
     Ok(Model { name, path: files::text(path), ..model })
+}
+
+/// Whether the folder has the config of a model. A project's own config.json is none.
+pub fn is_described_in(folder: &Path) -> bool {
+    let config = files::read_text(folder.join("config.json")).unwrap_or_default();
+    ["\"model_type\"", "\"architectures\""].iter().any(|key| config.contains(key))
+        || ["model_index.json", "adapter_config.json"].iter().any(|own| folder.join(own).is_file())
+}
+
+pub fn has_weights(folder: &Path) -> bool {
+    let listing = Listing::of(folder.to_owned(), 0);
+    let mut names = listing.files.iter().chain(&listing.folders);
+    names.any(|name| name.ends_with(".safetensors") || name.ends_with(".gguf"))
+}
+
+/// `start` is the start of the file. Ollama's files have no ending.
+pub fn is_file_of_one(path: &Path, start: &[u8]) -> bool {
+    let name = files::name(path);
+    let endings = ["safetensors", "gguf", "safetensors.index.json", "pt", "pth", "ckpt"];
+    start.starts_with(b"GGUF")
+        || endings.iter().any(|ending| name.ends_with(&format!(".{ending}")))
+        || (name.ends_with(".bin") && start.starts_with(b"PK"))
+        || (name == "config.json" && path.parent().is_some_and(is_described_in))
 }
 
 /// A config or a shard index.

@@ -1,63 +1,31 @@
 //! Finds the Python to check, where it imports from and what is installed there.
 //!
-//! The interpreter is `--python`, else that of the notebook kernel that started us, else `python` or
-//! `python3` on PATH. It is run once, without its `site` start-up, so no installed code runs.
+//! An environment is read from its files. Only a Python that the user chose, and whose files leave
+//! its folders open, is run: once, without its `site` start-up, so no installed code runs.
 
+mod choice;
+mod interpreter;
+mod layout;
 mod manager;
 mod overwrites;
+mod search;
 mod site;
 
-use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::frameworks::ProbeContext;
 use super::session::Session;
-use super::{files, host, process};
-use crate::snapshot::{Cause, Fact, Failure, Python, UvProject};
-use crate::util::input::BadInput;
+use super::{files, process};
+use crate::snapshot::{Cause, Fact, Failure, Python, PythonSource, UvProject};
+pub use choice::{Choice, choose};
+pub use interpreter::Interpreter;
+pub use layout::interpreter_in;
+use layout::{Kind, Layout};
+pub use search::Search;
 
-/// A Python program that can be run.
-#[derive(Clone, Debug)]
-pub struct Interpreter {
-    /// What to type to run it.
-    command: String,
-    pub program: PathBuf,
-    of_kernel: bool,
-}
-
-impl Interpreter {
-    /// From an interpreter's path or name, or an environment's folder.
-    pub fn named(given: &Path) -> Result<Self, BadInput> {
-        let inside = ["bin/python", "bin/python3", "Scripts/python", "python"]
-            .map(|name| given.join(format!("{name}{EXE_SUFFIX}")));
-        // A link whose target is gone is a broken interpreter, not a wrong argument.
-        let exists = |path: &PathBuf| path.symlink_metadata().is_ok() && !path.is_dir();
-        let program = inside
-            .into_iter()
-            .find(exists)
-            .or_else(|| which::which(given).ok())
-            .or(Some(given.to_owned()).filter(exists));
-        let program = program.ok_or_else(|| {
-            BadInput::in_file(given, "no Python was found there; give the path of a Python interpreter or of an environment's folder")
-        })?;
-        let program = std::path::absolute(&program).unwrap_or(program);
-        Ok(Self { command: files::text(&program), program, of_kernel: false })
-    }
-
-    fn of_kernel() -> Option<Self> {
-        let program = host::calling_kernels_python()?;
-        Some(Self { command: files::text(&program), program, of_kernel: true })
-    }
-
-    fn on_path() -> Option<Self> {
-        ["python", "python3"].into_iter().find_map(|name| {
-            Some(Self {
-                command: name.to_owned(),
-                program: which::which(name).ok()?,
-                of_kernel: false,
-            })
-        })
-    }
+pub fn is_environment(folder: &Path) -> bool {
+    Layout::of(folder).is_some()
 }
 
 /// The project that `uv sync` keeps this environment in step with.
@@ -74,28 +42,45 @@ pub fn uv_project_of(paths: &[PathBuf], extras: &[String]) -> Option<UvProject> 
     manager::uv_project(path.parent()?, extras)
 }
 
-pub fn describe(session: &Session, named: Option<Interpreter>) -> Fact<Python> {
+fn describe(context: &ProbeContext, interpreter: Interpreter) -> Fact<Python> {
     /// With no Python installed, Windows' `python` only offers the Store, and exits with this.
     const NOT_INSTALLED: Cause = Cause::Exit(9009);
-    let kernels = Interpreter::of_kernel();
-    let is_kernels = |named: &Interpreter| {
-        kernels.as_ref().is_some_and(|kernels| kernels.program == named.program)
-    };
-    let named = named.map(|named| Interpreter { of_kernel: is_kernels(&named), ..named });
-    let Some(interpreter) = named.or(kernels).or_else(Interpreter::on_path) else {
-        return Fact::Absent;
-    };
-    match examine(session, interpreter) {
+    let Interpreter { command, program, source } = interpreter;
+    let layout = Layout::settled_for(&program, &context.loader);
+    match layout.map_or_else(|| run_script(&context.session, &program), Ok) {
+        Ok(layout) => Fact::Known(examine(&layout, command, source)),
         Err(failure) if failure.cause == NOT_INSTALLED => Fact::Absent,
-        result => result.into(),
+        Err(failure) => Fact::Failed(failure),
     }
 }
 
-fn examine(session: &Session, interpreter: Interpreter) -> Result<Python, Failure> {
-    let (python, sites) = run_script(session, &interpreter.program)?;
-    let mut contents = site::scan(&sites);
-    session.note_searched("Python packages", &contents.import_path);
-    let prefix = &files::path(&python.prefix);
+/// It may be a stranger's, so it is never run.
+fn read_found(context: &ProbeContext, layout: Layout) -> Fact<Python> {
+    let command = files::text(&layout.executable);
+    if let Some(obstacle) = layout.obstacle(&context.loader) {
+        let stage = format!("reading {}", layout.prefix.display());
+        return Fact::Failed(Failure::unreadable(stage, obstacle));
+    }
+    let python = examine(&layout, command, PythonSource::Found);
+    Fact::Known(Python { activation_adds_cuda: activation_adds_cuda(&layout.prefix), ..python })
+}
+
+/// Whether it has compilers of its own, or its scripts set the variables by which CUDA is found.
+fn activation_adds_cuda(prefix: &Path) -> bool {
+    let mut scripts = files::entries(prefix.join("etc/conda/activate.d"));
+    scripts.extend(["bin/activate", "conda-meta/state"].map(|name| prefix.join(name)));
+    let sets_any = |script: String| {
+        let variables = ["LD_LIBRARY_PATH", "XLA_FLAGS", "CUDA_HOME", "CUDA_PATH", "CC="];
+        variables.iter().any(|name| script.contains(name))
+    };
+    let programs = files::conda_root(prefix).join("bin");
+    ["nvcc", "ptxas"].iter().any(|name| which::which_in(name, Some(&programs), prefix).is_ok())
+        || scripts.iter().filter_map(files::read_text).any(sets_any)
+}
+
+fn examine(layout: &Layout, command: String, source: PythonSource) -> Python {
+    let Layout { sites, prefix, .. } = layout;
+    let mut contents = site::scan(sites, layout.kind != Kind::Embedded);
     let settings = files::read_text(prefix.join("pyvenv.cfg")).unwrap_or_default();
     let by_uv = settings.lines().any(|line| line.starts_with("uv ="));
     // On Windows the prefix itself comes first in the list.
@@ -104,10 +89,16 @@ fn examine(session: &Session, interpreter: Interpreter) -> Result<Python, Failur
     for package in contents.packages.iter_mut().filter(|_| conda.is_some()) {
         package.from_conda = manager::is_from_conda(package);
     }
-    Ok(Python {
+    Python {
         conda,
-        command: interpreter.command,
-        of_kernel: interpreter.of_kernel,
+        command,
+        source,
+        of_kernel: source == PythonSource::Notebook,
+        activation_adds_cuda: false,
+        executable: files::text(&layout.executable),
+        version: layout.version.clone(),
+        prefix: files::text(prefix),
+        base_prefix: files::text(&layout.base_prefix),
         site: site.map(files::text),
         made_by_uv: by_uv && !contents.import_path.iter().any(|folder| folder.join("pip").is_dir()),
         import_path: contents.import_path.iter().map(files::text).collect(),
@@ -116,20 +107,19 @@ fn examine(session: &Session, interpreter: Interpreter) -> Result<Python, Failur
         packages: contents.packages,
         others: contents.others.into(),
         unreadable: contents.unreadable,
-        ..python
-    })
+    }
 }
 
-/// What `describe.py` says of the interpreter, and its site folders.
-fn run_script(session: &Session, program: &Path) -> Result<(Python, Vec<PathBuf>), Failure> {
-    let (mut python, mut sites) = (Python::default(), Vec::new());
+/// What `describe.py` says of the interpreter.
+fn run_script(session: &Session, program: &Path) -> Result<Layout, Failure> {
+    let mut python = Layout::default();
     let read_line = |line: &str| {
         match line.split_once(' ') {
-            Some(("@executable", path)) => python.executable = files::text(files::path(path)),
+            Some(("@executable", path)) => python.executable = files::path(path),
             Some(("@version", version)) => python.version = version.parse().ok(),
-            Some(("@prefix", path)) => python.prefix = files::text(files::path(path)),
-            Some(("@base", path)) => python.base_prefix = files::text(files::path(path)),
-            Some(("@site", path)) => sites.push(files::path(path)),
+            Some(("@prefix", path)) => python.prefix = files::path(path),
+            Some(("@base", path)) => python.base_prefix = files::path(path),
+            Some(("@site", path)) => python.sites.push(files::path(path)),
             _ => return false,
         }
         true
@@ -155,5 +145,5 @@ fn run_script(session: &Session, program: &Path) -> Result<(Python, Vec<PathBuf>
             format!("it does not seem to be Python; it printed {printed}"),
         ));
     }
-    Ok((python, sites))
+    Ok(python)
 }

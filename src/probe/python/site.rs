@@ -25,30 +25,31 @@ pub struct Contents {
 }
 
 /// `PYTHONPATH`, then each site folder followed by the folders that its `.pth` files name.
-pub fn scan(sites: &[PathBuf]) -> Contents {
+pub fn scan(sites: &[PathBuf], reads_variables: bool) -> Contents {
     let mut contents = Contents::default();
-    for folder in files::variable_paths("PYTHONPATH")
-        .into_iter()
-        .filter_map(|path| std::path::absolute(path).ok())
-    {
+    let first = if reads_variables { files::variable_paths("PYTHONPATH") } else { Vec::new() };
+    for folder in first.into_iter().filter_map(|path| std::path::absolute(path).ok()) {
         contents.add(&folder);
     }
-    for site in sites {
-        for list in contents.add(site).iter().filter_map(|list| files::read(list).ok()) {
-            let list = path_text::from_bytes(&list);
-            let is_path = |line: &&str| {
-                !line.trim().is_empty()
-                    && !["#", "import ", "import\t"].iter().any(|start| line.starts_with(start))
-            };
-            for line in list.trim_start_matches('\u{feff}').lines().filter(is_path) {
-                contents.add(&site.join(files::path(line.trim_end())));
-            }
-        }
-    }
+    sites.iter().for_each(|site| contents.add_site(site, 0));
     contents
 }
 
 impl Contents {
+    fn add_site(&mut self, site: &Path, depth: usize) {
+        const MAX_DEPTH: usize = 4;
+        for list in self.add(site).iter().filter_map(|list| files::read(list).ok()) {
+            for line in path_text::from_bytes(&list).trim_start_matches('\u{feff}').lines() {
+                if line.starts_with("import ") || line.starts_with("import\t") {
+                    let others = added_sites(line).filter(|_| depth < MAX_DEPTH);
+                    others.for_each(|other| self.add_site(&other, depth + 1));
+                } else if !line.trim().is_empty() && !line.starts_with('#') {
+                    self.add(&site.join(files::path(line.trim_end())));
+                }
+            }
+        }
+    }
+
     /// Takes in a folder, and returns its `.pth` files.
     fn add(&mut self, folder: &Path) -> Vec<PathBuf> {
         if !self.seen.insert(files::real(folder)) {
@@ -86,6 +87,15 @@ impl Contents {
         lists.sort();
         lists
     }
+}
+
+/// The folders in `import site; site.addsitedir("…")`, by which uv lays one environment over others.
+fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
+    code.split("site.addsitedir(").skip(1).filter_map(|rest| {
+        let quote = rest.chars().next().filter(|first| ['"', '\''].contains(first))?;
+        let (folder, _) = rest[1..].split_once(&format!("{quote})"))?;
+        Some(files::path(&folder.replace(r"\\", r"\"))).filter(|folder| folder.is_absolute())
+    })
 }
 
 /// From a name such as `nvidia_cudnn_cu12-9.1.0.70.dist-info`: no file is opened.

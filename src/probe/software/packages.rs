@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::distribution::Distribution;
 use super::file;
@@ -14,8 +15,17 @@ use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Software};
+use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Python, Software};
 use crate::util::units::{Variant, Version};
+
+/// Whether this Python has a framework, or a package with GPU code.
+pub fn has_gpu_software(context: &ProbeContext, python: &Python) -> bool {
+    let context = &ProbeContext { python: Arc::new(python.clone()), ..context.clone() };
+    if FrameworkId::ALL.into_iter().any(|id| context.has_framework(id)) {
+        return true;
+    }
+    read_all(context, &[], &[]).iter().any(Software::uses_gpu_or_framework)
+}
 
 /// The packages in `named` are listed even if they have nothing to check.
 pub fn read_all(

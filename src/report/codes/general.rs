@@ -1,7 +1,7 @@
 //! Codes that any check can give.
 
 use crate::report::Examined::*;
-use crate::report::{GeneralFix, Kind, RuledOut, Scope};
+use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
 
 codes! {
     pub static REQUIREMENT_UNMET: Kind = Kind {
@@ -25,15 +25,40 @@ codes! {
         check: None,
         scope: Scope::Job,
         title: "Something could not be checked",
-        explanation: "A part of the check did not run, usually because time ran out or a system \
-                      limit is too low. That part may work or not. This is a failure when it is \
-                      the GPU test itself, and a warning otherwise. What you leave out with \
-                      --skip or --no-probe is not reported.",
+        explanation: "A part of the check did not run. Time ran out, a system limit is too low, \
+                      or it is not clear what the job will install. That part may work or not, so \
+                      the result is \"Not sure\". This is a failure when it is the GPU test \
+                      itself, and a warning otherwise. What you leave out with --skip or \
+                      --no-probe is not reported.",
         symptoms: &[],
         fix: GeneralFix::advice(
             "Check again with more time (--timeout), or with higher limits on open files and \
              processes (ulimit).",
         ),
+        ruled_out: RuledOut::Never,
+    };
+
+    pub static ENVIRONMENT_LEFT_OUT: Kind = Kind {
+        code: "environment-left-out",
+        check: Some(CheckId::Project),
+        scope: Scope::Job,
+        title: "The project has an environment that was not checked",
+        explanation: "One Python environment is checked at a time. If your job runs in another \
+                      one, the result says nothing about it.",
+        symptoms: &[],
+        fix: GeneralFix::advice("Name the job's environment with --python."),
+        ruled_out: RuledOut::Never,
+    };
+
+    pub static OTHER_VERSION_INSTALLED: Kind = Kind {
+        code: "other-version-installed",
+        check: Some(CheckId::Project),
+        scope: Scope::Job,
+        title: "The project's environment has another version than its files ask for",
+        explanation: "The job runs with what is installed, so that was checked. Installing from \
+                      the project's files again would replace it.",
+        symptoms: &[],
+        fix: GeneralFix::advice("To check what the file would install, give it to -r."),
         ruled_out: RuledOut::Never,
     };
 

@@ -67,7 +67,7 @@ impl Step {
         )
     }
 
-    pub(super) fn changes_packages(&self) -> bool {
+    pub fn changes_packages(&self) -> bool {
         matches!(self, Self::Install(_) | Self::CondaInstall(_))
     }
 }

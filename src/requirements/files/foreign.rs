@@ -3,7 +3,7 @@
 use regex::bytes::Regex;
 
 const FORMATS: &str = "-r reads requirements.txt, pyproject.toml, uv.lock, pylock.toml, \
-                       poetry.lock, environment.yml and pip's --report";
+                       poetry.lock, environment.yml, pip's --report and lines of pip install";
 const FROM_CONDA: &str = "Give -r the output of: conda env export";
 const FROM_PIPENV: &str = "Give -r the output of: pipenv requirements";
 const FROM_PIP: &str =
@@ -40,14 +40,19 @@ pub fn lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// What a text that could not be parsed seems to be. None if it may only have a mistake in it.
-pub fn text(text: &str) -> Option<String> {
+/// The refusal of a text that shows the signs of another kind of file.
+pub fn kind_of(text: &str) -> Option<String> {
     let shows = |sign: &str| Regex::new(&format!("(?m-u){sign}"));
     let found = SIGNS
         .iter()
         .find(|(sign, ..)| shows(sign).is_ok_and(|sign| sign.is_match(text.as_bytes())));
-    if let Some((_, what, advice)) = found {
-        return Some(refusal(what, advice));
+    found.map(|(_, what, advice)| refusal(what, advice))
+}
+
+/// What a text that could not be parsed seems to be. None if it may only have a mistake in it.
+pub fn text(text: &str) -> Option<String> {
+    if let Some(refusal) = kind_of(text) {
+        return Some(refusal);
     }
     if text.trim_start().starts_with('[') && serde_json::from_str::<serde_json::Value>(text).is_ok()
     {

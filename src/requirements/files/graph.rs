@@ -1,6 +1,7 @@
 //! What a file installs, for any machine: packages, and the conditions under which each is reached.
 //! A plain list is the root's children. Extras, groups and a lock's dependencies add levels.
 
+use std::collections::HashMap;
 use std::mem;
 
 use super::Unread;
@@ -100,6 +101,34 @@ impl Graph {
     /// Every package, for any machine.
     pub fn specs(&self) -> impl Iterator<Item = &Spec> {
         self.nodes.iter().filter_map(|node| node.spec.as_ref())
+    }
+
+    /// The id that the next node gets.
+    pub fn next_id(&self) -> Id {
+        self.nodes.len()
+    }
+
+    pub fn specs_from(&mut self, first: Id) -> impl Iterator<Item = &mut Spec> {
+        self.nodes[first..].iter_mut().filter_map(|node| node.spec.as_mut())
+    }
+
+    /// The packages from `first` on are installed later. Each keeps an earlier one that meets it.
+    pub fn replace_earlier(&mut self, first: Id) {
+        let (earlier, later) = self.nodes.split_at_mut(first);
+        let mut by_name = HashMap::new();
+        for node in earlier {
+            if let Some(name) = node.spec.as_ref().map(|spec| spec.name.clone()) {
+                by_name.insert(name, &mut node.spec);
+            }
+        }
+        for new in later.iter_mut().filter_map(|node| node.spec.as_mut()) {
+            let Some(old) = by_name.get_mut(&new.name) else { continue };
+            if old.as_ref().is_some_and(|old| new.keeps(old)) {
+                (new.index, new.other_index) = (None, None);
+            } else {
+                **old = None;
+            }
+        }
     }
 
     /// Takes the packages and the gaps out of the nodes. The links stay.

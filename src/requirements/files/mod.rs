@@ -23,6 +23,7 @@ use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Version;
 use indexes::Indexes;
+pub use pip::InstallCommand;
 use reader::{FileReader, ParsedFile};
 use settings::{Applied, Installer, SettingSources};
 pub use settings::{Effect, PlanFor, UnfollowedSetting, UsedSettings};
@@ -104,11 +105,36 @@ impl Files {
         Ok(Self { files, indexes, sources, extras })
     }
 
+    /// Adds what the command of `run` installs.
+    pub fn add_command(&mut self, command: &InstallCommand, load: Load) -> Result<(), BadInput> {
+        let mut reader = FileReader::new(load, &self.sources, &self.extras, &mut self.indexes);
+        command.name().clone_into(&mut reader.contents.name);
+        let name = Path::new(command.name());
+        pip::installs::follow(&mut reader, name, command, Path::new(""), true).map_err(BadInput)?;
+        self.files.push(reader.contents);
+        Ok(())
+    }
+
+    /// For an environment that is there already, whatever Python the files would choose.
+    pub fn in_any_python(&self) -> Self {
+        let mut all = self.clone();
+        all.files.iter_mut().for_each(|file| (file.python, file.requested_python) = (None, None));
+        all
+    }
+
+    /// Of every package, for any machine and any extra.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(|file| file.graph.specs()).map(|spec| spec.name.as_str())
+    }
+
     /// None for locks and for Poetry, which take nothing from the settings of pip or uv.
     fn installer(&self, machine: &Snapshot) -> Option<Installer<'_>> {
         let open: Vec<_> = self.files.iter().filter(|file| !file.names_all_sources).collect();
         if open.is_empty() && !self.files.is_empty() {
             return None;
+        }
+        if let Some(is_uv) = open.iter().find_map(|file| file.is_for_uv_pip) {
+            return Some(if is_uv { Installer::UvPip } else { Installer::Pip });
         }
         let has_only_uv = machine.python.known().is_some_and(|python| python.made_by_uv);
         let is_uvs = |file: &&&ParsedFile| has_only_uv || file.tool == Some(Tool::Uv);

@@ -37,6 +37,8 @@ pub struct ParsedFile {
     pub project: Option<UvWorkspace>,
     /// Whether it is conda's, which makes a new environment and runs pip there.
     pub is_for_conda: bool,
+    /// Set for install commands, which name their installer.
+    pub is_for_uv_pip: Option<bool>,
     /// Whether it installs a CUDA of its own, as conda can.
     pub brings_cuda: bool,
     /// Whether its installer takes no index from its settings.

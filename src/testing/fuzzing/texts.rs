@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use crate::facts::assume::Assumed;
-use crate::install::{PackageSpecs, Request};
+use crate::install::{PackageSpecs, Request, Wanted};
 use crate::judge::job::Job;
 use crate::logs::LogReader;
 use crate::matrix::Matrix;
 use crate::probe::worker::protocol::{self, Event};
 use crate::render::{self, Page, report::Detail};
 use crate::report::{Policy, Report, Verdict};
-use crate::requirements::PlanFor;
 use crate::snapshot::{Fact, Snapshot};
 use crate::summary::{SummaryBuilder, stream::Stream};
 use crate::util::input::BadInput;
@@ -33,7 +32,7 @@ pub fn requirements(bytes: &[u8]) -> usize {
         let file = path.to_str().and_then(|name| text.split('\0').nth(name.parse().ok()?));
         file.map(str::to_owned).ok_or_else(|| BadInput::in_file(path, "no such file"))
     };
-    match Request::read_with(&[], &["0".into()], &[], PlanFor::AnotherMachine, &load) {
+    match Request::read(Wanted { paths: vec!["0".into()], ..Wanted::default() }, &load) {
         Ok(request) => {
             let mut machine = MACHINE.clone();
             let packages = request.on(&mut machine);

@@ -13,8 +13,11 @@ use super::{binary, gpu};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Unverified;
 use crate::matrix::profiles::{Kernels, Packaging, profile};
-use crate::report::{Condition, Diagnostics, Finding, Fix, JobNeed, Status, Step, codes};
-use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome};
+use crate::report::{
+    Basis, Condition, Diagnostics, Finding, Fix, Importance, JobNeed, SoftwareRow, Status, Step,
+    codes,
+};
+use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome, Ptxas};
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     python::check(stack, diagnostics);
@@ -29,12 +32,34 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     for (framework, findings) in &checked {
         let (status, summary) = summary(stack, framework);
         diagnostics.row(framework.id.into(), status, summary);
+        diagnostics.software.push(software_row(stack, framework, status));
         let need = need_of(stack, framework, one_works);
         let causes = failures_of_parent(stack, framework, &checked);
         diagnostics.extend(findings.iter().cloned().map(|finding| {
             finding.needed(need).hidden_by(causes.clone()).for_framework(framework.id)
         }));
     }
+}
+
+fn software_row(stack: &Stack, framework: &Framework, status: Status) -> SoftwareRow {
+    let is_unknown = |ptxas: &Ptxas| ptxas.version.known().is_none() && ptxas.trials.is_empty();
+    let basis = match status {
+        _ if framework.build.is_absent() => Basis::CpuBuild,
+        Status::Pass if stack.ptxas_of(framework).any(is_unknown) => {
+            Basis::Lacking("The version of its ptxas is unknown.".to_owned())
+        }
+        Status::Skip if !stack.gpus.is_empty() => {
+            Basis::Unsupported("It needs a newer GPU.".to_owned())
+        }
+        Status::Pass => Basis::Examined,
+        _ if stack.gpus.is_empty() && framework.build.known().is_some() => Basis::Examined,
+        _ => Basis::Lacking("It is not known which GPUs it supports.".to_owned()),
+    };
+    let importance =
+        if stack.is_companion(framework) { Importance::Dependency } else { Importance::Main };
+    let row =
+        SoftwareRow::new(framework.id.into(), &framework.id.to_string(), &framework.version, basis);
+    row.planned(framework.is_planned()).with_importance(importance)
 }
 
 fn need_of(stack: &Stack, framework: &Framework, another_works: bool) -> JobNeed {

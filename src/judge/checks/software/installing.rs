@@ -65,17 +65,15 @@ fn wrong_wheels(stack: &Stack) -> Option<Finding> {
         Some((obstacle?, wheel, spec.name.clone())).filter(|_| !is_there(spec))
     };
     let wrong: Vec<_> = stack.job.packages.all().filter_map(nearest).collect();
-    let (obstacle, wheel, name) = wrong.first()?;
-    let mut names: Vec<String> =
-        wrong.iter().take(MAX_NAMED).map(|(.., name)| name.clone()).collect();
-    names.extend((wrong.len() > MAX_NAMED).then(|| format!("{} more", wrong.len() - MAX_NAMED)));
-    let finding = no_wheel(stack, &text::list(names), *obstacle)
+    let (obstacle, wheel, _) = wrong.first()?;
+    let names = text::few(wrong.iter().map(|(.., name)| name), MAX_NAMED);
+    let finding = no_wheel(stack, &names, *obstacle)
         .detail(format!("Your requirements allow only certain wheels, such as {wheel}"))
         .without_symptoms()
         .fix(Fix::advice(
             "Choose the wheel for your system and Python, or make the lock file again.",
         ));
-    Some(finding.about(name))
+    Some(finding.about_all(wrong.iter().map(|(.., name)| name.clone())))
 }
 
 fn conflicts(stack: &Stack) -> Option<Finding> {

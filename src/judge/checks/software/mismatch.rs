@@ -206,7 +206,7 @@ fn finding(stack: &Stack, framework: &Framework, group: &[Mismatch]) -> Option<F
         .finding(first.harm, headline)
         .needed(first.subject.need)
         .details(group.iter().map(|one| one.reason.clone()))
-        .about(&first.subject.software.name)
+        .about_all(group.iter().map(|one| one.subject.software.name.clone()))
         .without_symptoms();
     if let Some((symptom, values)) = group.iter().find_map(|one| one.typical.as_ref()) {
         finding = values.iter().fold(finding.typical(*symptom), |all, (placeholder, value)| {

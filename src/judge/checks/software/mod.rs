@@ -9,6 +9,7 @@ mod kernels;
 mod libraries;
 mod mismatch;
 mod plan_certainty;
+mod rows;
 mod run_time;
 mod subject;
 mod system;
@@ -18,8 +19,10 @@ use super::NOT_CHECKED;
 use crate::install::PlannedPackage;
 use crate::install::planned::Evidence;
 use crate::judge::stack::Stack;
-use crate::report::{Certainty, CheckId, Diagnostics, Finding, Fix, Severity, Status, codes};
-use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
+use crate::report::{
+    Basis, Certainty, CheckId, Diagnostics, Finding, Fix, Severity, SoftwareRow, Status, codes,
+};
+use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome};
 use crate::util::text;
 pub use beside_torch::must_avoid_numpy_2;
 pub use plan_certainty::weigh as weigh_plan;
@@ -58,7 +61,7 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     };
     let findings: Vec<Finding> = findings.into_iter().map(under).collect();
     if !compiled.is_empty() {
-        diagnostics.row(CheckId::Packages, status(stack, &compiled), summary(&compiled));
+        diagnostics.row(CheckId::Packages, status(stack, &compiled), summary(&compiled, &findings));
     } else if stack.machine.packages.failure().is_some()
         || findings.iter().any(|finding| finding.kind == &codes::NOT_CHECKED)
     {
@@ -66,6 +69,7 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     } else if findings.iter().any(|finding| finding.check() == CheckId::Packages) {
         diagnostics.row(CheckId::Packages, Status::Skip, "none with GPU code");
     }
+    diagnostics.software.extend(rows::of_packages(stack, &subjects));
     diagnostics.extend(findings);
 }
 
@@ -89,7 +93,7 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
     let programs = match &stack.machine.programs {
         Fact::Known(programs) => programs,
         Fact::Failed(_) => return diagnostics.row(CheckId::Program, Status::Unknown, NOT_CHECKED),
-        Fact::Skipped if stack.job.names_programs => {
+        Fact::Skipped if !stack.job.programs.is_empty() => {
             diagnostics.row(CheckId::Program, Status::Unknown, NOT_CHECKED);
             let finding = codes::NOT_CHECKED.warn("The program could not be checked.");
             let fix = Fix::advice(format!(
@@ -112,6 +116,12 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
         );
         let status = if gpus.is_some() { status(stack, &[subject]) } else { Status::Unknown };
         diagnostics.row(CheckId::Program, status, parts.join(", "));
+        let basis = match gpus {
+            _ if software.is_cpu_build => Basis::CpuBuild,
+            Some(_) => Basis::Examined,
+            None => Basis::Lacking("No kernels were found in it.".to_owned()),
+        };
+        diagnostics.software.push(SoftwareRow::new(CheckId::Program, &software.name, "", basis));
     }
     let findings = faults_of(stack, &subjects).into_iter();
     diagnostics.extend(findings.map(|finding| finding.under(CheckId::Program)));
@@ -204,11 +214,15 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
     if subjects.iter().all(is_known) { Status::Pass } else { Status::Unknown }
 }
 
-fn summary(subjects: &[&Subject]) -> String {
+/// Only those that have a problem, if any has. The row's status is theirs.
+fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
     const MAX_NAMED: usize = 6;
-    let mut subjects = subjects.to_vec();
+    let problems = || findings.iter().filter(|finding| finding.severity() > Severity::Note);
+    let has_problem =
+        |one: &&Subject| problems().any(|finding| finding.concerns(&one.software.name));
+    let (faulty, rest): (Vec<&Subject>, Vec<_>) = subjects.iter().copied().partition(has_problem);
+    let mut subjects = if faulty.is_empty() { rest } else { faulty };
     subjects.sort_by_key(|one| (std::cmp::Reverse(one.need), !one.software.needed_by.is_empty()));
-    let software: Vec<&Software> = subjects.iter().map(|subject| subject.software).collect();
     let label = |subject: &&Subject| {
         let one = subject.software;
         match one.uses_gpu_or_framework() || one.faults().next().is_some() {
@@ -217,11 +231,14 @@ fn summary(subjects: &[&Subject]) -> String {
             false => format!("{} (no GPU code was found in it)", one.label()),
         }
     };
-    let mut names: Vec<String> = subjects.iter().take(MAX_NAMED).map(label).collect();
-    if software.len() > MAX_NAMED {
-        names.push(format!("{} more", software.len() - MAX_NAMED));
+    // A package with no GPU code can have a problem too, such as a pin.
+    let mut names = Vec::from_iter(subjects.iter().map(label));
+    if !subjects.iter().any(has_problem) && problems().any(|finding| finding.subject().is_some()) {
+        names = problems().filter_map(Finding::subject).collect();
+        names.dedup();
+        return text::few(names, MAX_NAMED);
     }
-    let imported = software.iter().filter(|one| one.deep == Outcome::Ok).count();
+    let imported = subjects.iter().filter(|one| one.software.deep == Outcome::Ok).count();
     let imported = (imported > 0).then(|| format!("; imported {imported} without errors"));
-    text::list(names) + &imported.unwrap_or_default()
+    text::few(names, MAX_NAMED) + &imported.unwrap_or_default()
 }

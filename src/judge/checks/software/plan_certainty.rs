@@ -237,11 +237,6 @@ fn release_of<'a>(stack: &Stack<'a>, name: &str) -> Option<&'a ChosenRelease> {
 /// The first distinct ones as a list. None if there are none.
 fn few<'a>(all: impl IntoIterator<Item = &'a String>) -> Option<String> {
     let mut seen = BTreeSet::new();
-    let mut names: Vec<String> =
-        all.into_iter().filter(|name| seen.insert(*name)).cloned().collect();
-    if names.len() > MAX_NAMED {
-        let more = names.split_off(MAX_NAMED).len();
-        names.push(format!("{more} more"));
-    }
-    (!names.is_empty()).then(|| text::list(names))
+    let names = Vec::from_iter(all.into_iter().filter(|name| seen.insert(*name)));
+    (!names.is_empty()).then(|| text::few(names, MAX_NAMED))
 }

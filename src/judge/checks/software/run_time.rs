@@ -78,7 +78,8 @@ fn nvvm(stack: &Stack, subject: &Subject, wheels: &[String]) -> Option<Finding> 
     let is_there = wheels.iter().any(|wheel| python.package(wheel).is_some())
         || machine.toolkits.items().iter().any(|toolkit| toolkit.libdevice.is_some())
         // Conda's copy comes without the nvcc by which a toolkit is known.
-        || machine.variable("CONDA_PREFIX") == Some(&python.prefix);
+        || machine.variable("CONDA_PREFIX") == Some(&python.prefix)
+        || (python.conda.is_some() && !python.may_run());
     if is_there || !has_looked {
         return None;
     }

@@ -176,5 +176,6 @@ pub fn for_all(
     finding: impl FnOnce(&str) -> Option<Finding>,
 ) -> Option<Finding> {
     let first = subjects.first()?;
-    finding(&text::list(subjects.iter().map(Subject::label))).map(|finding| first.own(finding))
+    let finding = finding(&text::list(subjects.iter().map(Subject::label)))?;
+    Some(first.own(finding).about_all(subjects.iter().map(|one| one.software.name.clone())))
 }

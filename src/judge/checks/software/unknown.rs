@@ -1,11 +1,15 @@
 //! What was asked for, and is neither installed nor in a table.
 
+use std::collections::BTreeMap;
+
 use super::plan_certainty;
 use crate::install::planned::Evidence;
 use crate::install::{PlannedPackage, is_installed};
+use crate::judge::checks::project;
 use crate::judge::stack::Stack;
+use crate::matrix::releases::Row;
 use crate::report::{CheckId, Finding, Fix, Step, codes};
-use crate::requirements::Spec;
+use crate::requirements::{SourceCode, Spec};
 use crate::snapshot::FrameworkId;
 use crate::util::text;
 
@@ -19,19 +23,66 @@ pub fn not_checked(stack: &Stack) -> Vec<Finding> {
         let headline = format!("{}.", unread.headline);
         findings.push(codes::NOT_CHECKED.warn(headline).fix(Fix::advice(&unread.advice)));
     }
-    // A file lists many packages that have nothing to do with the GPU.
-    let is_in_table = |spec: &&Spec| stack.matrix.releases().package.contains_key(&spec.name);
-    let absent = packages.other_named.iter().chain(
-        packages.other_listed.iter().filter(|spec| is_absent(stack, spec)).filter(is_in_table),
-    );
-    findings.extend(
-        absent.filter(|spec| is_absent(stack, spec)).filter_map(|spec| unlisted(stack, spec)),
-    );
-    if findings.is_empty() {
+    let (unread, unlisted_specs): (Vec<_>, Vec<_>) =
+        unseen_specs(stack).partition(|spec| is_unread(spec));
+    findings.extend(unlisted_specs.into_iter().filter_map(|spec| unlisted(stack, spec)));
+    findings.extend(unread_sources(&unread));
+    if findings.is_empty() && !project::explains_files(stack) {
         findings.extend(nothing_known(stack));
     }
     findings.extend(unfollowed_settings(stack));
     findings
+}
+
+/// Those that may have GPU code, and are neither installed nor planned. CUDA sources that can be
+/// read are for the build check.
+pub fn unseen_specs<'a>(stack: &'a Stack) -> impl Iterator<Item = &'a Spec> {
+    let packages = &stack.job.packages;
+    // A file lists many packages that have nothing to do with the GPU.
+    let may_use_gpu = |spec: &&Spec| {
+        let rows = || stack.matrix.releases().package.get(&spec.name);
+        let has_torch =
+            stack.frameworks.iter().any(|one| one.id == FrameworkId::Torch && one.named);
+        // Whatever its release, a package with no binaries only brings PyTorch.
+        let adds_nothing = |rows: &BTreeMap<_, Row>| {
+            (has_torch || spec.is_locked) && !rows.values().any(Row::has_binaries)
+        };
+        let is_named = packages.other_named.iter().any(|own| own.name == spec.name);
+        match rows() {
+            Some(rows) => !adds_nothing(rows),
+            None => is_named || is_unread(spec) || has_gpu_tag(spec),
+        }
+    };
+    let has_cuda_sources = |spec: &&Spec| matches!(spec.source_code, Some(SourceCode::Cuda(_)));
+    let absent = packages.others().filter(|spec| is_absent(stack, spec));
+    absent.filter(move |spec| !has_cuda_sources(spec)).filter(may_use_gpu)
+}
+
+fn is_unread(spec: &Spec) -> bool {
+    spec.source_code == Some(SourceCode::Unread)
+}
+
+/// As in `+cu128`.
+fn has_gpu_tag(spec: &Spec) -> bool {
+    spec.variant
+        .as_ref()
+        .is_some_and(|variant| variant.as_str().starts_with("cu") && variant.cuda().is_some())
+}
+
+fn unread_sources(specs: &[&Spec]) -> Option<Finding> {
+    specs.first()?;
+    let names = || specs.iter().map(|spec| spec.name.clone());
+    let finding = codes::NOT_CHECKED
+        .warn(format!("{} could not be checked.", text::few(names(), 4)))
+        .detail(
+            "The source code is in a repository, an archive or a folder that cannot be read here. \
+             If it has CUDA code, it needs nvcc.",
+        )
+        .fix(Fix::new(
+            "See whether CUDA code can be compiled here. Then install, and check again.",
+            [Step::run("cuda-preflight --build")],
+        ));
+    Some(finding.about_all(names()))
 }
 
 /// Even a plan with no fault is no answer, if the installer may choose other files.
@@ -60,17 +111,8 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
     let (name, table) = (&spec.name, &stack.matrix.releases().package);
     let finding =
         codes::NOT_CHECKED.warn(format!("{} could not be checked.", spec.as_requirement()));
-    if let Some(rows) = table.get(name) {
-        // Whatever its release, it only brings PyTorch.
-        let has_torch =
-            stack.frameworks.iter().any(|one| one.id == FrameworkId::Torch && one.named);
-        if (has_torch || spec.is_locked) && !rows.values().any(|row| row.has_binaries()) {
-            return None;
-        }
-        let detail = match spec.from_source {
-            true => "It is not installed, and it does not come from an index.",
-            false => "It is not installed, and the compatibility table does not list this release.",
-        };
+    if table.contains_key(name) {
+        let detail = "It is not installed, and the compatibility table does not list this release.";
         return Some(finding.detail(detail).fix(Fix::advice(INSTALL_IT)).about(name));
     }
     // Its pin is checked against PyTorch, and it has no GPU code.
@@ -115,6 +157,8 @@ fn unseen(stack: &Stack, package: &PlannedPackage) -> Option<Finding> {
 
 fn knows_any(stack: &Stack) -> bool {
     stack.frameworks.iter().any(|framework| framework.named)
+        || stack.job.packages.keeps_installed
+        || !stack.job.packages.to_compile(stack.machine).is_empty()
         || stack.job.planned.iter().any(|planned| !planned.software.files.is_empty())
         || stack
             .packages()
@@ -150,6 +194,12 @@ fn nothing_known(stack: &Stack) -> Option<Finding> {
 fn resolve_first(stack: &Stack) -> Fix {
     let (packages, shell) = (&stack.job.packages, stack.machine.host.shell);
     let input = match &packages.other_named[..] {
+        [] if packages.files.is_empty() => {
+            let text = "Install them, and check again. Or let pip list all that it would install.";
+            let words = shell.words(packages.others().map(Spec::as_requirement));
+            let list = "pip install --dry-run --ignore-installed --quiet --report -";
+            return Fix::new(text, [Step::Run(format!("{list} {words} | cuda-preflight -r -"))]);
+        }
         [] if packages.files.iter().all(|file| file != "-") => {
             format!("uv pip compile {}", shell.words(&packages.files))
         }

@@ -13,7 +13,7 @@ use super::Unread;
 use super::graph::{Gap, ROOT};
 use super::reader::FileReader;
 use crate::requirements::spec::Marker;
-use crate::requirements::{Spec, location};
+use crate::requirements::{SourceCode, Spec, location};
 
 /// One package of a lock.
 struct LockEntry<'a> {
@@ -27,8 +27,8 @@ enum LockedOrigin<'a> {
     Index(Option<&'a str>, Vec<&'a str>),
     /// One wheel or archive.
     File(&'a str),
-    /// A repository or a folder.
-    Source,
+    Repository,
+    Folder,
 }
 
 /// A wheel or an archive. The aliases cover all the lock formats.
@@ -71,7 +71,10 @@ impl LockEntry<'_> {
                 }
             }
             LockedOrigin::File(place) => spec.set_location(place, base)?,
-            LockedOrigin::Source => spec.from_source = true,
+            LockedOrigin::Repository => {
+                (spec.from_source, spec.source_code) = (true, Some(SourceCode::Unread));
+            }
+            LockedOrigin::Folder => spec.from_source = true,
         }
         // A wheel's name has the local tag even where the lock leaves it out.
         match self.version.filter(|_| spec.range.is_empty()) {

@@ -110,7 +110,8 @@ impl PoetryLock {
         let field = |name: &str| package.source.get(name).map(String::as_str);
         let origin = match (field("type"), field("url")) {
             (Some("url" | "file"), Some(location)) => LockedOrigin::File(location),
-            (Some("git" | "directory"), _) => LockedOrigin::Source,
+            (Some("git"), _) => LockedOrigin::Repository,
+            (Some("directory"), _) => LockedOrigin::Folder,
             (_, index) => {
                 let files = self.metadata.files.get(&package.name).unwrap_or(&package.files);
                 LockedOrigin::Index(index, files.iter().map(LockedFile::name).collect())

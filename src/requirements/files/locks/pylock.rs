@@ -64,7 +64,7 @@ impl PylockPackage {
     fn entry(&self) -> LockEntry<'_> {
         let files: Vec<&LockedFile> = self.wheels.iter().chain(&self.sdist).collect();
         let origin = match (&self.archive, &files[..]) {
-            _ if self.vcs.is_some() => LockedOrigin::Source,
+            _ if self.vcs.is_some() => LockedOrigin::Repository,
             (Some(file), _) => LockedOrigin::File(file.location()),
             (_, [only])
                 if self.index.is_none()

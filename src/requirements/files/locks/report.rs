@@ -31,8 +31,10 @@ pub fn read(reader: &mut FileReader, report: Value) -> Result<(), String> {
 fn spec_of(item: &Value) -> Result<Spec, String> {
     let (metadata, download) = (&item["metadata"], &item["download_info"]);
     let url = download["url"].as_str().unwrap_or_default();
-    let origin = if download.get("vcs_info").or(download.get("dir_info")).is_some() {
-        LockedOrigin::Source
+    let origin = if download.get("vcs_info").is_some() {
+        LockedOrigin::Repository
+    } else if download.get("dir_info").is_some() {
+        LockedOrigin::Folder
     } else if item["is_direct"] == true {
         LockedOrigin::File(url)
     } else {

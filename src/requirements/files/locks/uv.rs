@@ -168,14 +168,15 @@ impl UvPackage {
     }
 
     fn spec(&self, base: &Path) -> Result<Spec, String> {
-        let file = self.source.get("url").or(self.source.get("path"));
+        let file = ["url", "path", "directory"].iter().find_map(|key| self.source.get(*key));
         let origin = match (self.source.get("registry"), file) {
             (Some(url), _) => {
                 let files = self.wheels.iter().chain(&self.sdist);
                 LockedOrigin::Index(Some(url), files.map(LockedFile::name).collect())
             }
             (_, Some(location)) => LockedOrigin::File(location),
-            _ => LockedOrigin::Source,
+            _ if self.folder().is_some() => LockedOrigin::Folder,
+            _ => LockedOrigin::Repository,
         };
         LockEntry { name: &self.name, version: self.version.as_deref(), origin }.spec(base)
     }

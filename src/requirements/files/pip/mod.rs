@@ -1,5 +1,7 @@
 //! Reads pip's requirements files.
 
+mod command;
+pub mod installs;
 mod lines;
 mod options;
 
@@ -11,6 +13,7 @@ use super::settings::Setting;
 use super::{Unread, foreign, pyproject};
 use crate::requirements::spec::{Marker, RequirementParts};
 use crate::requirements::{Index, Spec, leading_name, location, validate};
+pub use command::InstallCommand;
 use options::LineOptions;
 
 /// What a file's requirements are.
@@ -182,20 +185,26 @@ impl RequirementsFile<'_, '_> {
             // `pip freeze` names the folders in which conda once built its packages.
             return self.add_spec(spec, folder.filter(|folder| folder.is_dir()).as_deref());
         }
-        let name = location::likely_name(place).filter(|name| validate::name(name).is_ok());
         let folder = location::local_folder(place, self.working_folder);
+        let real = folder.as_ref().and_then(|folder| dunce::canonicalize(folder).ok());
+        let name =
+            location::likely_name(&real.map_or(place.to_owned(), |r| r.display().to_string()));
+        let name = name.filter(|name| validate::name(name).is_ok());
         let spec =
             parts.into_spec_named(name.as_deref().unwrap_or("project"), self.working_folder)?;
         match (folder, self.role) {
             (Some(folder), Role::Wanted(parent)) if !self.is_locked => {
                 let id = self.reader.contents.graph.branch(parent, spec.marker)?;
                 let name = pyproject::follow(self.reader, &folder, &spec.extras, id, None)?;
+                // A folder's own name is only a guess at its package's, so it needs a reason to count.
+                let name = name.or_else(|| spec.source_code.as_ref().map(|_| spec.name.clone()));
                 let Some(itself) = name.and_then(|name| Spec::named(&name).ok()) else {
                     return Ok(());
                 };
-                self.reader.contents.graph.add(id, Spec { from_source: true, ..itself }).map(drop)
+                let itself = Spec { from_source: true, source_code: spec.source_code, ..itself };
+                self.reader.contents.graph.add(id, itself).map(drop)
             }
-            (None, _) if name.is_some() => self.add_spec(spec, None),
+            (None, _) => self.add_spec(spec, None),
             _ => Ok(()),
         }
     }

@@ -40,10 +40,10 @@ const FOLLOWED: [&str; 7] = [
     "editable",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct LineOptions {
     given: Vec<(String, String)>,
-    /// pip ignores them.
+    /// In a file pip ignores them. On a command line they are the requirements.
     pub stray_words: Vec<String>,
 }
 
@@ -70,6 +70,16 @@ impl LineOptions {
             options.given.push((name.to_owned(), value));
         }
         Ok(options)
+    }
+
+    pub fn push(&mut self, name: &str, value: &str) {
+        self.given.push((name.to_owned(), value.to_owned()));
+    }
+
+    pub fn without(&self, names: &[&str]) -> Self {
+        let mut rest = self.clone();
+        rest.given.retain(|(name, _)| !names.contains(&name.as_str()));
+        rest
     }
 
     pub fn values(&self, name: &'static str) -> impl Iterator<Item = &String> {
@@ -133,7 +143,7 @@ fn find(word: &str) -> Result<(KnownOption, Option<&str>), String> {
 }
 
 /// Splits as a shell does, except that a backslash is Windows' separator and escapes nothing.
-fn words(text: &str) -> Result<Vec<String>, String> {
+pub fn words(text: &str) -> Result<Vec<String>, String> {
     // NUL can stand in for it, because a file that contains one has been refused.
     let words = shlex::split(&text.replace('\\', "\0")).ok_or("a closing quote is missing")?;
     Ok(words.iter().map(|word| word.replace('\0', "\\")).collect())

@@ -1,0 +1,75 @@
+//! Finds the environments of a project, by their content.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::layout::Layout;
+use crate::probe;
+use crate::requirements::project;
+use crate::snapshot::{Cause, Failure};
+use crate::util::walk::{self, Limits, Listing};
+
+/// Deep enough for `.pixi/envs/default`.
+const LIMITS: Limits = Limits { depth: 3, folders: 300, entries: 10_000 };
+const MAX_FOUND: usize = 12;
+/// It takes milliseconds, unless a mount below the folder hangs.
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+/// Where to look for the job's environment.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Search {
+    #[default]
+    Nowhere,
+    /// In the current folder and its project, if no other Python seems to be the job's.
+    AroundHere,
+    /// The user has named this folder, so its environment comes before any other.
+    In(PathBuf),
+}
+
+impl Search {
+    /// The nearest first.
+    pub(super) fn environments(&self) -> Result<Vec<Layout>, Failure> {
+        let folder = match self {
+            Self::Nowhere => return Ok(Vec::new()),
+            Self::AroundHere => Path::new("."),
+            Self::In(folder) => folder,
+        };
+        let folder = folder.to_owned();
+        let search = move || {
+            let Ok(folder) = dunce::canonicalize(folder) else { return Vec::new() };
+            let roots = project::roots_above(&folder);
+            let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root));
+            found.find(|found| !found.is_empty()).unwrap_or_default()
+        };
+        probe::within(TIME_LIMIT, search)
+            .map_err(|_| Failure::new("looking for the project's environment", Cause::Timeout))
+    }
+}
+
+fn below(root: &Path) -> Vec<Layout> {
+    // What lies deeper in a home folder belongs to other projects.
+    let is_general = project::is_home_or_top(root);
+    let limits = if is_general { Limits { depth: 1, ..LIMITS } } else { LIMITS };
+    let mut found: Vec<Layout> = Vec::new();
+    let mut visit = |listing: &Listing| {
+        let may_be_one = ["bin", "Scripts", "python.exe"].iter().any(|name| listing.has(name));
+        let Some(layout) = may_be_one.then(|| Layout::of(&listing.path)).flatten() else {
+            return true;
+        };
+        let is_new = found.iter().all(|other| !is_same_folder(&other.prefix, &layout.prefix));
+        if is_new && found.len() < MAX_FOUND && !(is_general && layout.is_installation()) {
+            found.push(layout);
+        }
+        false
+    };
+    // A folder of data, or a wide tree, could use up the walk before it gets to these.
+    for usual in [".venv", "venv", ".pixi/envs/default"] {
+        visit(&Listing::of(root.join(usual), 1));
+    }
+    walk::walk(root, limits, visit);
+    found
+}
+
+pub fn is_same_folder(one: &Path, other: &Path) -> bool {
+    probe::files::real(one) == probe::files::real(other)
+}
