@@ -20,6 +20,7 @@ Assumptions = Union[Mapping[str, object], Words]
 
 
 def check(
+    path: Path | None = None,
     *,
     min_vram: str | None = None,
     gpus: int | str | None = None,
@@ -53,6 +54,8 @@ def check(
     for `python`. An option that repeats takes one value or a list.
 
     Args:
+        path: What you want to run: a project's folder, an environment, a project file, a wheel,
+            a program or a model. A project's own environment then comes before `sys.executable`.
         min_vram: Free memory needed on each GPU that the job uses: "6GiB".
         gpus: The job needs this many visible GPUs, or "all". Default: the launcher's count, or 1.
         require: "bf16", "fp8", or ranges for driver, cuda, cudnn, ptxas, cc or vram: "cuda>=12.1".
@@ -83,7 +86,9 @@ def check(
         UsageError: An option is wrong, or names a file that cannot be read.
         Error: The program is missing, or gave no report.
     """
-    words, environment = _options.invocation(locals())
+    words, environment = _options.invocation({**locals(), "path": None})
+    if path is not None:
+        words += ["--", os.fsdecode(path)]
     report = Report(*_process.ask(["check", *words], environment))
     if not report.ok:
         _notebook.show_once(report)
@@ -91,7 +96,7 @@ def check(
 
 
 def recommend(
-    *packages: str,
+    *packages: Path,
     for_: Words | None = None,
     requirements: Paths | None = None,
     extra: Words | None = None,
@@ -107,11 +112,13 @@ def recommend(
 ) -> Recommendations:
     """The newest build of each package that will work here. It installs nothing.
 
-    A package is a framework or a package on top of one, with any range: "torch<2.5", "vllm". The
-    default is every framework but triton. The options and exceptions are those of `check`.
+    A package is a framework or a package on top of one, with any range: "torch<2.5", "vllm". A
+    project's folder stands for its packages. The default is every framework but triton. The options
+    and exceptions are those of `check`.
     """
     words, environment = _options.invocation({**locals(), "packages": None})
-    result = Recommendations(*_process.ask(["recommend", *words, "--", *packages], environment))
+    words += ["--", *map(os.fsdecode, packages)]
+    result = Recommendations(*_process.ask(["recommend", *words], environment))
     if not result.ok:
         _notebook.show_once(result)
     return result

@@ -160,7 +160,7 @@ def test_a_program_that_gives_no_report_is_an_error(script, cause, tmp_path, mon
 def test_a_bug_report_goes_to_a_file_and_the_result_still_comes(tmp_path, monkeypatch):
     report = check(redact=True, format="markdown", output=tmp_path / "a", timeout="2m")
     assert (report.ok, report.data["host"]) == (True, "host")
-    assert (tmp_path / "a").read_text().startswith("**Ready.**")
+    assert (tmp_path / "a").read_text().startswith("**The GPU works")
     monkeypatch.setenv("CUDA_PREFLIGHT_FORMAT", "markdown")
     assert check().ok
 
@@ -168,3 +168,13 @@ def test_a_bug_report_goes_to_a_file_and_the_result_still_comes(tmp_path, monkey
 def test_advice_names_keywords_and_not_options():
     report = check(no_probe=True, assume={"gpu": "sm_89"}, min_vram="8GiB")
     assert 'as in assume="vram=80GiB".' in report.findings[0].fix[0].text
+
+
+def test_a_path_names_the_job(tmp_path):
+    (tmp_path / "-app").mkdir()
+    (tmp_path / "-app/requirements.txt").write_text("torch==2.3.1")
+    machine = {"gpu": "5090", "driver": "580.95.05"}
+    report = cuda_preflight.check("-app", assume=machine)
+    assert not report.ok
+    assert report.data["software"][0]["result"] == "fails"
+    assert cuda_preflight.recommend(tmp_path / "-app", assume=machine).ok

@@ -45,7 +45,7 @@ def test_the_table_has_a_row_for_each_check():
     rows = {text(name): (text(status), text(found)) for name, status, found in page.iter("tr")}
     assert rows["driver"] == ("ok", "535.129.03 (CUDA 12.2)")
     assert rows["toolkit"][0] == "skip"
-    assert text(page).startswith("Ready.")
+    assert text(page).startswith("The GPU works")
 
 
 def test_bars_are_in_proportion_and_equal_ones_are_merged(driver, monkeypatch):

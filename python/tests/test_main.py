@@ -21,7 +21,7 @@ def checked_python(*words):
 @pytest.mark.parametrize(
     ("words", "code", "said"),
     [
-        ([], 0, "Ready."),
+        ([], 0, "The GPU works"),
         (["--min-vram", "80GiB"], 1, "vram-low"),
         (["--min-vram", "lots"], 2, "not a size"),
         (["explain", "no-gpu"], 0, "no-gpu"),

@@ -26,7 +26,7 @@ def test_the_example_on_a_healthy_machine(run_cells):
         [*SOURCES, "print(report.data['machine']['python']['value']['executable'])"]
     )
     assert "RTX 4090" in report.value["text/html"]
-    assert report.value["text/plain"].endswith("Ready. Tested on GPU 0.")
+    assert report.value["text/plain"].endswith("was found. Tested on GPU 0.")
     assert "pip install" in recommendation.value["text/html"]
     assert checked.printed.strip() == sys.executable
 
@@ -118,7 +118,7 @@ def test_the_bare_program_prints_into_the_cell(binary, run_cells):
     plain = f"import subprocess, time\nsubprocess.run([{str(binary)!r}])\ntime.sleep(1)"
     for cell in run_cells([f"!{binary}", plain]):
         assert "RTX 4090" in cell.printed
-        assert "Ready." in cell.printed
+        assert "The GPU works" in cell.printed
 
 
 def test_the_bare_program_checks_the_kernels_python(binary, other_python, monkeypatch, run_cells):

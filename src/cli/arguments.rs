@@ -25,7 +25,7 @@ You can also set any option as an environment variable, such as CUDA_PREFLIGHT_M
 Separate several values with ';'. With CUDA_PREFLIGHT_DISABLE=1, run starts your command unchecked.
 
 Exit codes:
-  0    Ready (there may be warnings)
+  0    No failure (there may be warnings)
   1    Not ready
   2    A wrong option, or a file that cannot be read
   125  run did not start your command, because the check failed

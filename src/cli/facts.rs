@@ -20,9 +20,6 @@ use crate::util::input::{self, BadInput};
 impl Options {
     /// `--for`, `-r`, `--extra` and the project, after the packages that the command itself names.
     pub fn request(&self, typed: &[Spec], matrix: &Matrix) -> Result<Request, BadInput> {
-        if self.reads_files_from_stdin() && self.machine.from.as_deref() == Some(Path::new("-")) {
-            return Err(BadInput("-r and --from cannot both be standard input".into()));
-        }
         let is_known = &|name: &str| matrix.knows_package(name);
         let (folders, paths): (Vec<_>, Vec<_>) =
             self.packages.requirements.iter().cloned().partition(|path| path.is_dir());
@@ -90,6 +87,9 @@ impl Options {
 
     /// Refuses bad options before any time goes into probing.
     pub fn facts(&self) -> Result<Facts, BadInput> {
+        if self.reads_files_from_stdin() && self.machine.from.as_deref() == Some(Path::new("-")) {
+            return Err(BadInput("-r and --from cannot both be standard input".into()));
+        }
         let matrix = Arc::new(Matrix::load(self.machine.compat.as_deref())?);
         let assumed = Assumed::gather(&self.machine.assume, &matrix)?;
         let mut pasted = None;

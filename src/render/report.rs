@@ -117,6 +117,7 @@ pub(super) fn rows(check: &Check) -> Vec<StatusRow<3>> {
 
 /// The facts of a row that warns or fails often look healthy, so it points to its finding.
 fn row(name: String, status: Status, summary: &str, cause: Option<&str>) -> StatusRow<3> {
+    let cause = cause.filter(|_| summary != NOT_CHECKED);
     let summary = cause.map_or(summary.to_owned(), |code| format!("{summary} (see {code})"));
     let (word, style) = match status {
         Status::Pass => ("ok", GOOD),
@@ -138,15 +139,17 @@ fn write_verdict(page: &mut Page, report: &Report) {
     let more = code.map(|finding| format!("Learn more: cuda-preflight explain {}", finding.code));
     // A failure says enough, unless it rests on what is only assumed.
     let shows_basis = report.verdict != Verdict::Fail || !report.machine.assumed.is_empty();
+    // A long headline must wrap, so only its first words get the colour.
+    let headline = &report.headline;
+    let end = if headline.len() < 60 { None } else { headline.match_indices(' ').nth(1) };
+    let (label, rest) = headline.split_at(end.map_or(headline.len(), |(at, _)| at));
+    let write = |page: &mut Page, after: &str| {
+        page.paragraph(style, &format!("{label} "), format!("{rest} {after}").trim_start(), 2);
+    };
     if !shows_basis {
-        return page.paragraph(
-            style,
-            &format!("{} ", report.headline),
-            &more.unwrap_or_default(),
-            2,
-        );
+        return write(page, &more.unwrap_or_default());
     }
-    page.paragraph(style, &format!("{} ", report.headline), &report.basis, 2);
+    write(page, &report.basis);
     if let Some(more) = more {
         page.line(0, PLAIN, &more);
     }

@@ -1,6 +1,9 @@
 //! The closing line: the verdict in words, and what it rests on.
 
-use super::{Check, CheckId, Importance, Report, Severity, SoftwareResult, Status, Verdict, codes};
+use super::{
+    Check, CheckId, Importance, Report, ReportedSoftware, Severity, SoftwareResult, Status,
+    Verdict, codes,
+};
 use crate::snapshot::{Fact, Outcome};
 use crate::util::text;
 
@@ -48,23 +51,26 @@ fn headline(report: &Report) -> String {
         Verdict::Fail => return format!("Not ready: {counts}."),
         Verdict::Pass | Verdict::Warn => {}
     }
-    if let Some(doubt) = report.doubt() {
-        return format!("Not sure: {doubt}.");
-    }
-    let (works, fails) =
-        (names(report, SoftwareResult::Works), names(report, SoftwareResult::Fails));
-    let unknown = names(report, SoftwareResult::Unknown);
-    let mut sentences = vec![match (works, &fails) {
-        (Some(works), Some(fails)) => format!("Ready for {works}, but not for {fails}."),
-        (Some(works), None) => format!("Ready for {works}."),
-        (None, _) => of_gpu_alone(report, fails, unknown.is_some()),
+    let [works, fails, unknown] =
+        [SoftwareResult::Works, SoftwareResult::Fails, SoftwareResult::Unknown]
+            .map(|result| names(report, result));
+    let mut open = unknown.map(|unknown| format!("it is not known whether {unknown} will work"));
+    let mut sentences = vec![match (report.doubt(), works, fails) {
+        (Some(doubt), _, Some(fails)) => format!("Not sure: {doubt}, and {fails} will not work."),
+        (Some(doubt), _, None) => format!("Not sure: {doubt}."),
+        (None, Some(works), Some(fails)) => format!("Ready for {works}, but not for {fails}."),
+        (None, Some(works), None) => format!("Ready for {works}."),
+        (None, None, Some(fails)) => format!("{}, but {fails} will not.", gpu_works(report)),
+        (None, None, None) => {
+            let rest =
+                open.take().map_or_else(|| without_software(report), |open| format!("but {open}"));
+            format!("{}, {rest}.", gpu_works(report))
+        }
     }];
-    sentences
-        .extend(unknown.map(|unknown| format!("It is not known whether {unknown} will work.")));
-    sentences.extend(
-        (warnings > 0)
-            .then(|| format!("There {} {counts}.", if warnings == 1 { "is" } else { "are" })),
-    );
+    sentences.extend(open.map(|open| format!("{}.", open.replacen("it", "It", 1))));
+    if warnings > 0 && report.doubt().is_none() {
+        sentences.push(format!("There {} {counts}.", if warnings == 1 { "is" } else { "are" }));
+    }
     sentences.join(" ")
 }
 
@@ -72,29 +78,38 @@ fn names(report: &Report, result: SoftwareResult) -> Option<String> {
     const MAX_NAMED: usize = 4;
     let mut all = Vec::from_iter(report.software.iter().filter(|one| one.result == result));
     all.retain(|one| one.importance != Importance::Aside || result == SoftwareResult::Works);
+    // "Not sure" has these already, or covers all.
+    let has_own_doubt = |one: &ReportedSoftware| {
+        report
+            .findings_of(&codes::NOT_CHECKED)
+            .any(|own| one.reason.as_ref() == Some(&own.headline))
+            || report.machine.visible_gpus() == 0
+    };
+    all.retain(|one| !has_own_doubt(one));
     (!all.is_empty()).then(|| text::few(all.iter().map(|one| &one.label), MAX_NAMED))
 }
 
-fn of_gpu_alone(report: &Report, fails: Option<String>, has_unknown: bool) -> String {
-    let machine = &report.machine;
-    let is_tested = machine.gpus.items().iter().any(|gpu| gpu.jit == Outcome::Ok);
-    let gpu =
-        if is_tested && !machine.is_described() { "The GPU works" } else { "The GPU should work" };
+fn gpu_works(report: &Report) -> &'static str {
+    let is_tested = report.machine.gpus.items().iter().any(|gpu| gpu.jit == Outcome::Ok);
+    if is_tested && !report.machine.is_described() {
+        "The GPU works"
+    } else {
+        "The GPU should work"
+    }
+}
+
+fn without_software(report: &Report) -> String {
+    if let Some(on_cpu) = names(report, SoftwareResult::CpuOnly) {
+        return format!("but {on_cpu} will not use it");
+    }
     let fits = |check: &Check| check.id == CheckId::Model && check.status == Status::Pass;
-    let model = report.model.as_ref().filter(|_| report.checks.iter().any(fits));
-    let rest = match (fails, names(report, SoftwareResult::CpuOnly), model) {
-        (Some(fails), ..) => format!("but {fails} will not"),
-        (_, Some(on_cpu), _) => format!("but {on_cpu} will not use it"),
-        (.., Some(model)) => format!("and {} fits", model.name),
-        _ if has_unknown => "but no software was shown to work on it".to_owned(),
-        _ if machine.python.known().is_some_and(|own| !own.prefix.is_empty())
-            || machine.python.is_absent() =>
-        {
-            "but no GPU software was found".to_owned()
-        }
-        _ => "but no GPU software was checked".to_owned(),
-    };
-    format!("{gpu}, {rest}.")
+    if let Some(model) = report.model.as_ref().filter(|_| report.checks.iter().any(fits)) {
+        return format!("and {} fits", model.name);
+    }
+    let python = &report.machine.python;
+    let has_looked = python.is_absent() || python.known().is_some_and(|own| !own.prefix.is_empty());
+    let is_empty = has_looked && report.software.is_empty();
+    format!("but no GPU software was {}", if is_empty { "found" } else { "checked" })
 }
 
 /// A headline as the end of another sentence.
@@ -131,8 +146,10 @@ fn basis(report: &Report) -> String {
         1 | 2 => format!("Tested on {}.", text::gpus(&tested)),
         count => format!("Tested on {count} GPUs."),
     }];
-    let planned =
-        report.software.iter().filter(|one| one.planned && one.importance == Importance::Main);
+    let planned = report
+        .software
+        .iter()
+        .filter(|one| one.planned && one.version.is_some() && one.importance == Importance::Main);
     let planned = text::few(planned.map(|one| &one.name), 3);
     if !planned.is_empty() && report.verdict != Verdict::Fail {
         sentences.push(format!("Not installed yet: {planned}."));

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::{
-    CheckId, Diagnostics, Finding, Report, ReportedFinding, ReportedSoftware, Severity, Step,
+    CheckId, Diagnostics, Finding, Fix, Report, ReportedFinding, ReportedSoftware, Severity, Step,
     Verdict, table,
 };
 use crate::snapshot::{Framework, SCHEMA, Snapshot};
@@ -131,27 +131,37 @@ fn hides(cause: &Finding, finding: &Finding) -> bool {
     finding.hidden_by.contains(&cause.id) || finding.lacks_gpus_because_of(cause)
 }
 
-/// Two faults of one framework or package that the same install mends are one thing to do.
+/// A failure that every fix of an earlier one mends too is no second thing to do.
 fn join_those_with_one_fix(decided: &mut [(Finding, Decision)]) {
-    let install = |finding: &Finding| {
-        let steps = finding.fixes.first()?.steps();
-        steps.iter().any(Step::changes_packages).then(|| (finding.subject(), steps.to_vec()))
+    let is_mended_with = |first: &Finding, other: &Finding| {
+        let is_shared = |fix: &Fix| {
+            fix.steps().iter().any(Step::changes_packages)
+                && other.fixes.iter().any(|own| own.steps() == fix.steps())
+        };
+        // Two frameworks are two causes, even if one command replaces both.
+        (other.framework.is_none() || other.framework == first.framework)
+            && first.severity() >= other.severity()
+            && !first.fixes.is_empty()
+            && first.fixes.iter().all(is_shared)
     };
     for place in 1..decided.len() {
-        let (earlier, [(finding, decision @ Decision::Counts), ..]) = decided.split_at_mut(place)
+        let (earlier, later) = decided.split_at_mut(place);
+        let (finding, decision) = &mut later[0];
+        if *decision != Decision::Counts
+            || finding.harm != Severity::Fail
+            || finding.severity() == Severity::Note
+        {
+            continue;
+        }
+        let counted = earlier.iter_mut().filter(|(_, own)| *own == Decision::Counts);
+        let Some(first) = counted.map(|(own, _)| own).find(|own| is_mended_with(own, finding))
         else {
             continue;
         };
-        let Some(own) = install(finding).filter(|(subject, _)| subject.is_some()) else { continue };
-        let same = earlier.iter_mut().find(|(other, decision)| {
-            *decision == Decision::Counts
-                && other.severity() >= finding.severity()
-                && install(other).as_ref() == Some(&own)
-        });
-        let Some((first, _)) = same.filter(|_| finding.severity() > Severity::Note) else {
-            continue;
-        };
-        first.details.push(format!("The same fix also mends this: {}", finding.headline));
+        first.details.push(format!("Also: {}", finding.headline));
+        let new = finding.details.iter().filter(|detail| !first.details.contains(detail));
+        let new = Vec::from_iter(new.cloned());
+        first.details.extend(new);
         *decision = Decision::Hidden(first.kind.code);
     }
 }

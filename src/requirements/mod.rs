@@ -13,5 +13,5 @@ pub use files::{
 };
 pub use index::Index;
 pub use project::Project;
-pub use source_code::{CudaSources, SourceCode};
+pub use source_code::{CudaBuild, CudaSources, SourceCode};
 pub use spec::{Replaces, Spec, in_range, is_relevant, leading_name, pinned_version};

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::source_code::{CudaSources, imported_framework};
+use super::source_code::{CudaBuild, CudaSources, imported_framework};
 use super::{Files, PlanFor, Spec};
 use crate::snapshot::FrameworkId;
 use crate::util::input;
@@ -124,9 +124,13 @@ impl Project {
     pub fn around_here(is_known: &dyn Fn(&str) -> bool) -> Option<Self> {
         let here = dunce::canonicalize(".").ok()?;
         let own = (is_project(&here) && !is_home_or_top(&here)).then(|| PathBuf::from("."));
-        let mut all =
-            own.into_iter().chain(roots_above(&here)).map(|root| Self::read(&root, is_known));
-        all.find(Self::is_for_gpu).map(|project| Self { was_found: true, ..project })
+        let read = |root: PathBuf| {
+            let mut project = Self { was_found: true, ..Self::read(&root, is_known) };
+            // A stray file is too little to trouble someone who has not asked.
+            project.cuda_sources.take_if(|sources| sources.build == CudaBuild::Nothing);
+            project
+        };
+        own.into_iter().chain(roots_above(&here)).map(read).find(Self::is_for_gpu)
     }
 
     fn is_for_gpu(&self) -> bool {

@@ -29,8 +29,19 @@ pub struct CudaSources {
     pub folder: PathBuf,
     /// The file that shows it, from `folder`.
     pub example: PathBuf,
-    /// Whether its build compiles them under any condition. Many fall back to the CPU.
-    pub is_required: bool,
+    pub build: CudaBuild,
+    /// Whether PyTorch may compile them, which needs an nvcc of its own major.
+    pub may_be_extension: bool,
+}
+
+/// What the build files at the top of a project say of its CUDA code.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CudaBuild {
+    /// It may be compiled at run time, or be only a sample.
+    Nothing,
+    /// Many builds fall back to the CPU.
+    OnCondition,
+    Always,
 }
 
 impl SourceCode {
@@ -57,10 +68,21 @@ impl CudaSources {
         });
         let example = example.and_then(|path| Some(path.strip_prefix(folder).ok()?.to_owned()));
         let example = example.or(setup.contains("CUDAExtension(").then(|| "setup.py".into()))?;
-        let is_required = always_has_cuda_extension(&setup)
-            || always_uses_cuda(&read(&folder.join("CMakeLists.txt")));
+        let cmake = read(&folder.join("CMakeLists.txt"));
+        let names_cuda = |text: &str| {
+            ["cuda", "nvcc", ".cu"].iter().any(|word| text.to_lowercase().contains(word))
+        };
+        let for_make = names_cuda(&cmake) || names_cuda(&read(&folder.join("Makefile")));
+        let build = if always_has_cuda_extension(&setup) || always_uses_cuda(&cmake) {
+            CudaBuild::Always
+        } else if for_make || names_cuda(&setup) {
+            CudaBuild::OnCondition
+        } else {
+            CudaBuild::Nothing
+        };
         let folder = dunce::canonicalize(folder).ok()?;
-        Some(Self { name: name.to_owned(), folder, example, is_required })
+        let may_be_extension = setup.contains("torch") || !for_make;
+        Some(Self { name: name.to_owned(), folder, example, build, may_be_extension })
     }
 }
 

@@ -65,8 +65,8 @@ fn a_file_gets_the_form_and_the_terminal_the_text() {
     let text = machine.run(&[]).stdout;
     for (words, start) in [
         ("--output a --format json", "{\"schema\""),
-        ("--output a --json --format markdown", "**Ready.**"),
-        ("--output a.md", "**Ready.**"),
+        ("--output a --json --format markdown", "**The GPU works, "),
+        ("--output a.md", "**The GPU works, "),
         ("--output b.JSON", "{\"schema\""),
         ("--output a.txt --color never", "Check "),
     ] {
@@ -78,7 +78,7 @@ fn a_file_gets_the_form_and_the_terminal_the_text() {
         );
     }
     let run = machine.run(&["run", "--output", "r.json", "--", "/bin/echo", "started"]);
-    assert!(run.stdout == "started\n" && run.stderr.contains("ready, "), "{run:?}");
+    assert!(run.stdout == "started\n" && run.stderr.contains("The GPU works, "), "{run:?}");
     assert_eq!(machine.run(&["summarize", "r.json"]).code, 0);
     assert_eq!(machine.run(&["snapshot", "--output", "s"]).stdout, "");
     machine.check(&["--from", "s"]).expect(&[]);

@@ -21,6 +21,7 @@ mod health;
 mod hidden;
 mod host;
 mod interface;
+mod job;
 mod leftovers;
 mod limits;
 mod lost_gpus;

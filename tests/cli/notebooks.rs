@@ -34,7 +34,7 @@ fn the_kernels_python_is_the_default_through_shells_and_through_nothing_else() {
         (format!("import subprocess; subprocess.run(['{BINARY}', '--json'])"), "kernel"),
         (format!("os.system('/bin/bash -c \"{BINARY} --json; true\"; true')"), "kernel"),
         (format!("os.system('{BINARY} --json --python env')"), "env"),
-        (format!("os.system('/usr/bin/xargs {BINARY} --json </dev/null')"), "env"),
+        (format!("os.system('/usr/bin/xargs {BINARY} --json --skip project </dev/null')"), "env"),
     ] {
         assert_eq!(checked(cell), machine.text(environment));
     }

@@ -7,10 +7,7 @@ fn a_program_starts_only_on_a_gpu_that_its_libraries_have_code_for() {
     let machine = Machine::healthy();
     let server = machine.program(&kernels_for("sm_86"), &["libcuda.so.1"]);
     let run = machine.run(&["run", "--", &server]);
-    assert!(
-        run.stdout == "started\n" && run.stderr.contains("checked the program server"),
-        "{run:?}"
-    );
+    assert!(run.stdout == "started\n" && run.stderr.contains("Ready for server."), "{run:?}");
     assert_eq!(machine.check(&["--program", &server]).expect(&[]).status("program"), "pass");
 
     let old = Machine::with(driver535().gpu(gtx1080()));

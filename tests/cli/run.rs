@@ -31,7 +31,7 @@ fn the_command_keeps_the_pid_streams_environment_and_status() {
     assert!(children.split_whitespace().count() <= 1, "only cat may be left: {children}");
     assert_eq!(
         output.stderr,
-        b"cuda-preflight: ready, NVIDIA GeForce RTX 4090, driver 535.129.03; checked no Python; not checked: host\n"
+        b"cuda-preflight: The GPU works, but no GPU software was found. (NVIDIA GeForce RTX 4090, driver 535.129.03; checked no Python; not checked: host)\n"
     );
 }
 
@@ -143,7 +143,7 @@ fn the_gpu_is_still_tested_after_the_binary_was_replaced_during_a_wait() {
     driver535().gpu(rtx4090()).install(&machine.path("mended"));
     std::fs::rename(machine.path("driver"), machine.path("broken")).unwrap();
     std::fs::rename(machine.path("mended"), machine.path("driver")).unwrap();
-    assert!(lines.last().unwrap().contains("ready, NVIDIA GeForce RTX 4090, driver"));
+    assert!(lines.last().unwrap().contains("(NVIDIA GeForce RTX 4090, driver"));
     assert!(child.wait().unwrap().success());
 }
 

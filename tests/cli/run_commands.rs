@@ -79,8 +79,8 @@ fn the_line_names_the_python_and_its_frameworks() {
     assert_eq!(
         machine.run(&["run", "--", "python"]).stderr,
         format!(
-            "cuda-preflight: ready, NVIDIA GeForce RTX 4090, driver 535.129.03; \
-             checked torch 2.3.1+cu121 and triton 2.3.1 in {python}; not checked: host\n"
+            "cuda-preflight: Ready for torch 2.3.1+cu121 and triton 2.3.1. (NVIDIA GeForce RTX 4090, \
+             driver 535.129.03; checked the Python {python}; not checked: host)\n"
         )
     );
 }
@@ -88,7 +88,10 @@ fn the_line_names_the_python_and_its_frameworks() {
 #[test]
 fn the_line_says_what_was_only_assumed() {
     let run = Machine::bare().set("CUDA_PREFLIGHT_ASSUME", "gpu=H100").run(&["run", "/bin/true"]);
-    assert!(run.stderr.contains("ready, H100 (assumed)"), "{run:?}");
+    assert!(
+        run.stderr.contains("The GPU should work, but no GPU software was found. (H100 (assumed)"),
+        "{run:?}"
+    );
     let run = Machine::healthy().run(&["run", "--skip", "jit", "/bin/true"]);
     assert!(run.stderr.contains("RTX 4090 (not tested)"), "{run:?}");
     let run = Machine::healthy().run(&["run", "--for", "torch==2.99.0", "/bin/true"]);

@@ -4,6 +4,7 @@ mod building;
 mod compilers;
 mod containers;
 mod installer_settings;
+mod interpreters;
 mod libraries;
 mod nccl;
 mod packages;

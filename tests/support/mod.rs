@@ -4,10 +4,12 @@
 mod compilers;
 mod environment;
 mod host;
+mod interpreters;
 mod library;
 mod models;
 mod packages;
 mod parts;
+mod projects;
 mod run;
 mod setups;
 
@@ -20,6 +22,7 @@ use std::process::{Child, Command};
 pub use compilers::with_nvcc;
 pub use environment::{SITE, fatbin, kernels};
 pub use host::fix_facts;
+pub use interpreters::{ASK_PYTHON, facts_of};
 pub use library::Library;
 pub use models::*;
 pub use packages::*;

@@ -197,3 +197,31 @@ fn a_program_is_checked_with_the_dlls_beside_it() {
     fs::rename(cublas, windows.place("app/cublas64_12.dll")).unwrap();
     windows.check(&["--program", &program]).expect(&[]);
 }
+
+#[test]
+fn a_found_environment_is_read_as_its_real_python_reads_it() {
+    let mut windows = Windows::healthy();
+    let venv = windows.environment(&[]);
+    // As python.org packs it for apps, but with the standard library unpacked.
+    let embedded = windows.place("app/python_embeded/python310._pth").parent().unwrap().to_owned();
+    for entry in fs::read_dir(part("windows/python")).unwrap().flatten() {
+        if entry.file_type().unwrap().is_file() {
+            fs::copy(entry.path(), embedded.join(entry.file_name())).unwrap();
+        }
+    }
+    fs::create_dir_all(embedded.join("Lib/site-packages")).unwrap();
+    fs::create_dir_all(embedded.with_file_name("code")).unwrap();
+    let standard = dos(part("windows/python/Lib"));
+    let list = format!("{standard}\r\n.\r\n..\\code\r\n\r\n# Uncomment\r\nimport site\r\n");
+    fs::write(embedded.join("python310._pth"), list).unwrap();
+    windows.machine.write("ask.py", ASK_PYTHON);
+
+    for (prefix, program) in [(&venv, "Scripts/python.exe"), (&embedded, "python.exe")] {
+        let mut said = windows.run(&dos(prefix.join(program)), &["-I", "ask.py"]).json();
+        let mut read = facts_of(&windows.check(&[&dos(prefix)]).fact("/python/value"));
+        for facts in [&mut said, &mut read] {
+            facts[3].as_array_mut().unwrap().retain(|folder| *folder != standard);
+        }
+        assert_eq!(read, said);
+    }
+}

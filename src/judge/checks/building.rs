@@ -108,7 +108,7 @@ pub fn nvcc_faults_at_install(stack: &Stack, who: &str, oldest: Option<&Version>
 
 fn check_for_job(stack: &Stack, to_compile: &[&CudaSources], diagnostics: &mut Diagnostics) {
     let (status, summary, mut findings) = match stack.nvcc() {
-        _ if !stack.job.build => sources::check(stack),
+        _ if !stack.job.build => sources::check(stack, to_compile),
         Fact::Known(nvcc) => {
             let (status, result) = trial::result(stack, &nvcc);
             (status, format!("{}, {result}", tools(&nvcc)), obstacles(stack, &nvcc))

@@ -2,6 +2,7 @@
 
 use super::cuda_errors::{UNKNOWN, ended_process};
 use crate::judge::fixes::limits;
+use crate::judge::fixes::project::install_and_check;
 use crate::judge::stack::Stack;
 use crate::report::{CheckId, Diagnostics, Finding, Fix, JobNeed, Status, Step, codes};
 use crate::snapshot::{Cause, Fact, Failure, Outcome, Ptxas, Snapshot};
@@ -158,7 +159,7 @@ fn frameworks(stack: &Stack) -> Vec<Finding> {
             let finding = codes::NOT_CHECKED
                 .warn(format!("{label} could not be checked."))
                 .detail("The compatibility table does not say which CUDA and GPUs it needs.")
-                .fix(Fix::advice("Install it, and check again. Installed files need no table."));
+                .fix(install_and_check(stack));
             findings.push(finding.for_framework(framework.id));
         }
     }

@@ -12,6 +12,7 @@ pub mod limits;
 pub mod nvcc;
 pub mod packages;
 pub mod processes;
+pub mod project;
 pub mod ptx;
 pub mod ptxas;
 pub mod sharing;

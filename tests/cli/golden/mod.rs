@@ -23,6 +23,7 @@ mod models;
 mod old_gpus;
 mod packages;
 mod planned;
+mod projects;
 mod reported;
 mod run_time_compilers;
 mod toolkits;

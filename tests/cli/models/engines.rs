@@ -19,7 +19,11 @@ fn vllm_needs_room_for_its_full_context() {
     let flags = ["--max-model-len 56320", "--tensor-parallel-size 2"];
     expect(serve(&machine, "vllm serve m"), false, &flags);
     for flag in flags {
-        expect(serve(&machine, &format!("vllm serve m {flag}")), true, &["ready, ", "the model m"]);
+        expect(
+            serve(&machine, &format!("vllm serve m {flag}")),
+            true,
+            &[" fits. (", "the model m"],
+        );
     }
     let short = "vllm serve --model=m --max_model_len 8k --gpu-memory-utilization 0.5";
     expect(serve(&machine, short), false, &["--gpu-memory-utilization 0.75"]);
@@ -45,7 +49,7 @@ fn a_word_that_is_not_understood_stops_nothing() {
         ("llama-server -m m.gguf -ngl 99", "--n-cpu-ffn 20"),
     ] {
         let name = option.split(' ').next().unwrap();
-        let said = ["warn[model-too-large]", "may not fit", name, "starting in spite of"];
+        let said = ["warn[model-too-large]", "may not fit", name, "There is 1 warning."];
         expect(serve(&machine, &format!("{command} {option}")), true, &said);
         expect(serve(&machine, &format!("{command} --port 80")), false, &["is too large"]);
     }
@@ -86,12 +90,12 @@ fn a_default_that_differs_between_releases_stops_nothing() {
     machine.model("kv", llama(), 9 * GIB).model("experts", llama(), 30 * GIB);
     expect(serve(&machine, "vllm serve kv"), false, &[]);
     machine.write("kv/hf_quant_config.json", r#"{"quantization": {"kv_cache_quant_algo": "FP8"}}"#);
-    expect(serve(&machine, "vllm serve kv"), true, &["ready, "]);
+    expect(serve(&machine, "vllm serve kv"), true, &[" fits. ("]);
     expect(serve(&machine, "vllm serve experts -dp 2"), true, &["data parallelism"]);
 
     // More than 90% of the card.
     machine.model("tight", llama(), 20 * GIB);
-    expect(serve(&machine, "vllm serve tight --max-model-len 10000"), true, &["ready, "]);
+    expect(serve(&machine, "vllm serve tight --max-model-len 10000"), true, &[" fits. ("]);
 }
 
 #[test]
@@ -152,8 +156,8 @@ fn llama_cpp_may_leave_layers_on_the_cpu() {
     let command = |rest: &str| format!("llama-server -m m.gguf -c 8192{rest}");
     let slow = ["warn[model-too-large]", "30 GiB for its weights", "--n-gpu-layers 24"];
     expect(serve(&one, &command("")), true, &slow);
-    expect(serve(&one, &command(" -ngl 24")), true, &["ready, "]);
-    expect(serve(&two, &command(" -ngl 99")), true, &["ready, "]);
+    expect(serve(&one, &command(" -ngl 24")), true, &[" fits. ("]);
+    expect(serve(&two, &command(" -ngl 99")), true, &[" fits. ("]);
     expect(serve(&two, &command(" -sm none")), true, &slow);
     assert!(serve(&one, &command(" -ngl 99")).stderr.contains("is too large for GPU 0"));
 }
@@ -193,5 +197,5 @@ fn llama_cpp_takes_options_from_variables_too() {
     expect(serve(&machine, "llama-server"), true, &["warn[model-too-large]"]);
     machine.set("LLAMA_ARG_N_GPU_LAYERS", "99");
     expect(serve(&machine, "llama-server"), false, &[]);
-    expect(serve(&machine, "llama-server -ngl 10"), true, &["ready, "]);
+    expect(serve(&machine, "llama-server -ngl 10"), true, &[" fits. ("]);
 }

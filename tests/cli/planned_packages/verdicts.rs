@@ -87,7 +87,7 @@ fn a_package_without_a_wheel_needs_its_compiler_and_its_gpus() {
     let specs = "flash-attn==2.7.4.post1 torch==2.5.1";
     described("gpu=A100 cuda=12.4", specs).expect(&[]);
     described("gpu=A100 cuda=none", specs).expect(&["fail nvcc-missing"]);
-    described("gpu=A100 cuda=11.8", specs).expect(&["warn nvcc-mismatch"]);
+    described("gpu=A100 cuda=11.8", specs).expect(&["warn nvcc-mismatch", "warn not-checked"]);
     described("gpu=T4 cuda=12.4", specs).expect(&["fail no-kernels-for-gpu"]);
 }
 

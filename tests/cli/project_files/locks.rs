@@ -63,7 +63,8 @@ fn what_a_lock_leaves_open_is_not_checked() {
 
     let vision = r#""name": "vision", "requires_dist": ["torch"]"#;
     let without_torch = read("report.json").replace(r#""name": "torch""#, vision);
-    check_text(LINUX, &without_torch).expect(&["warn not-checked"]).says(&["--ignore-installed"]);
+    let run = check_text(LINUX, &without_torch).expect(&["warn not-checked"; 2]);
+    run.says(&["--ignore-installed", "vision==2.5.1+cu118 could not be checked"]);
 }
 
 #[test]

@@ -1,16 +1,20 @@
 //! A project or a requirement with CUDA sources needs nvcc.
 
 use super::{host, missing, release, tools};
+use crate::install::TORCH;
+use crate::judge::checks::build_findings;
 use crate::judge::stack::Stack;
 use crate::report::{
     Basis, CheckId, Condition, Finding, Fix, JobNeed, SoftwareRow, Status, codes, in_order,
 };
-use crate::requirements::{CudaSources, SourceCode, Spec};
-use crate::snapshot::{Fact, Nvcc};
+use crate::requirements::{CudaBuild, CudaSources, SourceCode, Spec};
+use crate::snapshot::{Fact, FrameworkId, Nvcc};
 use crate::util::text;
 
 /// The row's status if it has no finding, its summary, and what stands in the way.
-pub fn check(stack: &Stack) -> (Status, String, Vec<Finding>) {
+pub fn check(stack: &Stack, all: &[&CudaSources]) -> (Status, String, Vec<Finding>) {
+    let frameworks = if has_extensions(all) { stack.frameworks } else { &[] };
+    let stack = &Stack { frameworks, gpus: stack.gpus.clone(), ..*stack };
     match stack.nvcc() {
         Fact::Known(nvcc) => {
             let findings = [
@@ -44,13 +48,33 @@ pub fn has_supported_tools(nvcc: &Nvcc) -> bool {
 
 /// Says who needs nvcc, and how sure that is.
 pub fn own(stack: &Stack, all: &[&CudaSources], finding: Finding) -> Finding {
-    let is_required = stack.job.build || all.iter().any(|sources| sources.is_required);
+    let is_required =
+        stack.job.build || all.iter().any(|sources| sources.build == CudaBuild::Always);
     let names =
         text::few(all.iter().map(|one| format!("{} ({})", one.name, one.example.display())), 3);
-    let finding = finding
+    let mut finding = finding
         .detail(format!("There is CUDA code to compile in {names}."))
         .needed(JobNeed::unless_known(is_required, Condition::Compiles));
+    if finding.kind != &codes::NOT_CHECKED && has_extensions(all) && is_torch_unsettled(stack) {
+        finding.fixes = vec![Fix::advice(
+            "First install a torch that works here, and check again. nvcc must have the same major \
+             version of CUDA as that torch.",
+        )];
+    }
     finding.about_all(all.iter().map(|sources| subject(stack, sources)))
+}
+
+fn has_extensions(all: &[&CudaSources]) -> bool {
+    all.iter().any(|sources| sources.may_be_extension)
+}
+
+/// Whether the job will have a PyTorch whose CUDA is unknown, or cannot work here.
+fn is_torch_unsettled(stack: &Stack) -> bool {
+    let Some(torch) = stack.framework(FrameworkId::Torch) else {
+        let imports = stack.job.packages.project.as_ref().and_then(|own| own.imports.as_ref());
+        return imports.is_some_and(|spec| spec.name == TORCH);
+    };
+    torch.cuda().is_none() || build_findings(stack, torch).iter().any(Finding::is_failure)
 }
 
 /// A project may have the name of a package that it also installs.

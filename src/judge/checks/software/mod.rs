@@ -217,6 +217,7 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
 /// Only those that have a problem, if any has. The row's status is theirs.
 fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
     const MAX_NAMED: usize = 6;
+    let imported = subjects.iter().filter(|one| one.software.deep == Outcome::Ok).count();
     let problems = || findings.iter().filter(|finding| finding.severity() > Severity::Note);
     let has_problem =
         |one: &&Subject| problems().any(|finding| finding.concerns(&one.software.name));
@@ -238,7 +239,6 @@ fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
         names.dedup();
         return text::few(names, MAX_NAMED);
     }
-    let imported = subjects.iter().filter(|one| one.software.deep == Outcome::Ok).count();
     let imported = (imported > 0).then(|| format!("; imported {imported} without errors"));
     text::few(names, MAX_NAMED) + &imported.unwrap_or_default()
 }

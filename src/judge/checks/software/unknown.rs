@@ -6,14 +6,13 @@ use super::plan_certainty;
 use crate::install::planned::Evidence;
 use crate::install::{PlannedPackage, is_installed};
 use crate::judge::checks::project;
+use crate::judge::fixes::project::install_and_check;
 use crate::judge::stack::Stack;
 use crate::matrix::releases::Row;
 use crate::report::{CheckId, Finding, Fix, Step, codes};
 use crate::requirements::{SourceCode, Spec};
 use crate::snapshot::FrameworkId;
 use crate::util::text;
-
-const INSTALL_IT: &str = "Install it, and check again. Installed files need no table.";
 
 pub fn not_checked(stack: &Stack) -> Vec<Finding> {
     let packages = &stack.job.packages;
@@ -26,7 +25,7 @@ pub fn not_checked(stack: &Stack) -> Vec<Finding> {
     let (unread, unlisted_specs): (Vec<_>, Vec<_>) =
         unseen_specs(stack).partition(|spec| is_unread(spec));
     findings.extend(unlisted_specs.into_iter().filter_map(|spec| unlisted(stack, spec)));
-    findings.extend(unread_sources(&unread));
+    findings.extend(unread_sources(stack, &unread));
     if findings.is_empty() && !project::explains_files(stack) {
         findings.extend(nothing_known(stack));
     }
@@ -69,7 +68,7 @@ fn has_gpu_tag(spec: &Spec) -> bool {
         .is_some_and(|variant| variant.as_str().starts_with("cu") && variant.cuda().is_some())
 }
 
-fn unread_sources(specs: &[&Spec]) -> Option<Finding> {
+fn unread_sources(stack: &Stack, specs: &[&Spec]) -> Option<Finding> {
     specs.first()?;
     let names = || specs.iter().map(|spec| spec.name.clone());
     let finding = codes::NOT_CHECKED
@@ -78,10 +77,8 @@ fn unread_sources(specs: &[&Spec]) -> Option<Finding> {
             "The source code is in a repository, an archive or a folder that cannot be read here. \
              If it has CUDA code, it needs nvcc.",
         )
-        .fix(Fix::new(
-            "See whether CUDA code can be compiled here. Then install, and check again.",
-            [Step::run("cuda-preflight --build")],
-        ));
+        .details(stack.nvcc().is_absent().then_some("nvcc is not found on this machine."))
+        .fix(install_and_check(stack));
     Some(finding.about_all(names()))
 }
 
@@ -113,7 +110,7 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
         codes::NOT_CHECKED.warn(format!("{} could not be checked.", spec.as_requirement()));
     if table.contains_key(name) {
         let detail = "It is not installed, and the compatibility table does not list this release.";
-        return Some(finding.detail(detail).fix(Fix::advice(INSTALL_IT)).about(name));
+        return Some(finding.detail(detail).fix(install_and_check(stack)).about(name));
     }
     // Its pin is checked against PyTorch, and it has no GPU code.
     if name == "numpy" && knows_any(stack) {
@@ -127,7 +124,7 @@ fn unlisted(stack: &Stack, spec: &Spec) -> Option<Finding> {
         .detail("It is not installed, and the compatibility table does not list it.")
         .details(meant.map(|meant| format!("Did you mean {meant}?")))
         .fixes((!knows_any(stack)).then(|| resolve_first(stack)))
-        .fix(Fix::advice(INSTALL_IT));
+        .fix(install_and_check(stack));
     Some(finding.about(name))
 }
 
@@ -139,20 +136,23 @@ fn unseen(stack: &Stack, package: &PlannedPackage) -> Option<Finding> {
         && torch.is_some_and(|torch| torch.is_installed());
     let is_for_any_torch = release.row.torch.as_ref().is_some_and(|range| range.is_empty());
     let (detail, fix) = if let Some(failure) = wheel.and_then(|wheel| wheel.unreadable.first()) {
-        (format!("Reason: {failure}"), INSTALL_IT.to_owned())
+        (format!("Reason: {failure}"), install_and_check(stack))
     } else if release.evidence == Evidence::Unknown {
         let fix =
             format!("Download its wheel, and give that file to {}.", stack.caller().option("for"));
-        ("The compatibility table does not describe the binaries of this build.".into(), fix)
+        (
+            "The compatibility table does not describe the binaries of this build.".into(),
+            Fix::advice(fix),
+        )
     } else if is_for_any_torch && !is_compared {
         let fix = "Install torch, and check again. The two are then compared file by file.";
-        ("It does not say for which torch it is built.".into(), fix.to_owned())
+        ("It does not say for which torch it is built.".into(), Fix::advice(fix))
     } else {
         return None;
     };
     let finding =
         codes::NOT_CHECKED.warn(format!("{} could not be fully checked.", release.label()));
-    Some(finding.detail(detail).fix(Fix::advice(fix)).about(&release.name))
+    Some(finding.detail(detail).fix(fix).about(&release.name))
 }
 
 fn knows_any(stack: &Stack) -> bool {
