@@ -7,7 +7,7 @@ so one rendering suits light and dark themes.
 from __future__ import annotations
 
 from itertools import groupby
-from typing import Sequence
+from typing import Mapping, Sequence
 
 from . import _memory_bar, _words
 from ._markup import Markup, join, tag
@@ -28,7 +28,7 @@ _CELL = (
 )
 
 
-def report(data: Json) -> str:
+def report(data: Json, texts: Mapping[str, str]) -> str:
     heading = tag(
         "div",
         "margin-bottom:8px",
@@ -36,10 +36,12 @@ def report(data: Json) -> str:
         tag("span", "margin-right:10px", f" {data['basis']}"),
         tag("span", "opacity:0.75", f" cuda-preflight on {data['host']}" if data["host"] else ""),
     )
-    rows = [row for check in data["checks"] for row in _check_rows(check, data)]
+    checks = [own for own in data["checks"] if own["id"] not in texts["shared_checks"].split()]
+    rows = [row for check in checks for row in _check_rows(check, data)]
+    shared = tag("div", "margin-top:4px;opacity:0.75", texts["shared_line"])
     alarms = [_finding(own) for own in data["findings"] if own["severity"] != "note"]
     notes = [_finding(own) for own in data["findings"] if own["severity"] == "note"]
-    return _page(heading, *alarms, tag("div", "margin-top:12px", _table(rows)), *notes)
+    return _page(heading, *alarms, tag("div", "margin-top:12px", _table(rows), shared), *notes)
 
 
 def recommendations(data: Json) -> str:

@@ -67,7 +67,7 @@ class Report:
         return self._texts["text"].rstrip("\n")
 
     def _repr_html_(self) -> str:
-        return _html.report(self.data)
+        return _html.report(self.data, self._texts)
 
 
 @dataclass(frozen=True)

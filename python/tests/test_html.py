@@ -44,7 +44,8 @@ def test_the_table_has_a_row_for_each_check():
     page = parse(check())
     rows = {text(name): (text(status), text(found)) for name, status, found in page.iter("tr")}
     assert rows["driver"] == ("ok", "535.129.03 (CUDA 12.2)")
-    assert rows["toolkit"][0] == "skip"
+    assert "toolkit" not in rows
+    assert "Not installed: toolkit" in text(page)
     assert text(page).startswith("The GPU works")
 
 

@@ -2,6 +2,7 @@
 
 use super::stack::Stack;
 use crate::report::{CheckId, Condition, Finding, JobNeed, codes};
+use crate::snapshot::Framework;
 
 pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
     let project = stack.job.packages.project.as_ref();
@@ -23,6 +24,12 @@ pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
         let is_of_software = finding.subject().is_some() || finding.check() == CheckId::Packages;
         if are_files_found && is_of_software {
             *finding = finding.clone().needed(JobNeed::OnlyIf(Condition::InstallsProject));
+        }
+        let framework = finding.framework.and_then(|id| stack.framework(id));
+        if finding.kind == &codes::PTXAS_MISSING
+            && framework.is_some_and(Framework::has_unknown_ptxas)
+        {
+            *finding = finding.clone().uncertain("It has a ptxas that was not run, which may do.");
         }
         if inactive.is_some() && is_of_software && of_search_paths.contains(&finding.kind) {
             *finding = finding.clone().uncertain(

@@ -153,12 +153,7 @@ fn version_in(banner: &str) -> Option<Version> {
 
 /// For one that must not be run. Its file has the line that `--version` prints.
 pub fn read(path: &Path, origin: Origin) -> Ptxas {
-    let stage = format!("reading {}", path.display());
-    let version = match find_banner(path) {
-        Ok(Some(version)) => Fact::Known(version),
-        Ok(None) => Fact::Failed(Failure::unreadable(stage, "it states no version")),
-        Err(error) => Fact::Failed(Failure::unreadable(stage, error)),
-    };
+    let version = find_banner(path).ok().flatten().map_or(Fact::Skipped, Fact::Known);
     Ptxas { path: files::text(path), origin, version, trials: Vec::new() }
 }
 

@@ -5,8 +5,8 @@ use anstyle::{AnsiColor, Style};
 use super::table::StatusRow;
 use super::{BOLD, DIM, FAIL, GOOD, PLAIN, Page, WARN, details, finding};
 use crate::report::{
-    Check, MemoryBar, MemoryUse, NEEDS_GPU, NOT_CHECKED, NOT_INSTALLED, Report, Severity, Status,
-    TextFacts, Verdict,
+    Check, CheckId, MemoryBar, MemoryUse, NEEDS_GPU, NOT_CHECKED, NOT_INSTALLED, Report, Severity,
+    Status, TextFacts, Verdict,
 };
 use crate::util::text;
 
@@ -69,29 +69,32 @@ pub fn write_text_facts(page: &mut Page, text: &TextFacts) {
     }
 }
 
-/// Rows that say only "not installed" or "unknown" share a line below the table.
 fn write_checks(page: &mut Page, checks: &[Check]) {
+    let (shared, line) = shared_line(checks);
+    let own = checks.iter().filter(|check| !shared.contains(&check.id));
+    page.status_table(["Check", "Status", "Found"], own.flat_map(rows).collect());
+    if !line.is_empty() {
+        page.paragraph(PLAIN, "", &line, 2);
+    }
+}
+
+/// The checks that say only "not installed" or "unknown", and the one line that they share.
+pub fn shared_line(checks: &[Check]) -> (Vec<CheckId>, String) {
     let groups = [
-        ("Not installed: ", Status::Skip, &[NOT_INSTALLED][..]),
-        ("Not tested without a working GPU: ", Status::Skip, &[NEEDS_GPU]),
-        ("Unknown: ", Status::Unknown, &[NOT_CHECKED, "unknown", "version unknown"]),
+        ("Not installed", Status::Skip, &[NOT_INSTALLED][..]),
+        ("Not tested without a working GPU", Status::Skip, &[NEEDS_GPU]),
+        ("Unknown", Status::Unknown, &[NOT_CHECKED, "unknown", "version unknown"]),
     ];
-    let group_of = |check: &Check| {
-        let says_only =
-            |words: &[&str]| check.summary.split("; ").all(|part| words.contains(&part));
-        groups.iter().position(|(_, status, words)| check.status == *status && says_only(words))
-    };
-    let own = Vec::from_iter(checks.iter().filter(|one| group_of(one).is_none()).flat_map(rows));
-    page.status_table(["Check", "Status", "Found"], own);
-    let mut sentences = Vec::new();
-    for (place, (label, ..)) in groups.iter().enumerate() {
-        let names = checks.iter().filter(|check| group_of(check) == Some(place));
-        let names = text::list(names.map(|check| check.id));
-        sentences.extend((!names.is_empty()).then(|| format!("{label}{names}.")));
+    let (mut shared, mut sentences) = (Vec::new(), Vec::new());
+    for (label, status, words) in groups {
+        let belongs = |check: &&Check| {
+            check.status == status && check.summary.split("; ").all(|part| words.contains(&part))
+        };
+        let ids = Vec::from_iter(checks.iter().filter(belongs).map(|check| check.id));
+        sentences.extend((!ids.is_empty()).then(|| format!("{label}: {}.", text::list(&ids))));
+        shared.extend(ids);
     }
-    if !sentences.is_empty() {
-        page.paragraph(PLAIN, "", &sentences.join(" "), 2);
-    }
+    (shared, sentences.join(" "))
 }
 
 /// A row for each GPU, with neighbours that read the same folded into one.

@@ -213,6 +213,12 @@ impl Framework {
         Variant::of_version(&self.version)
     }
 
+    /// Whether it may take a ptxas that was not run, and whose file states no version.
+    pub fn has_unknown_ptxas(&self) -> bool {
+        let mut all = self.ptxas.iter().flat_map(|search| &search.candidates);
+        self.is_installed() && all.any(|ptxas| ptxas.version == Fact::Skipped)
+    }
+
     pub fn is_planned(&self) -> bool {
         self.location == Location::Planned
     }

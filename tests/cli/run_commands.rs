@@ -95,5 +95,5 @@ fn the_line_says_what_was_only_assumed() {
     let run = Machine::healthy().run(&["run", "--skip", "jit", "/bin/true"]);
     assert!(run.stderr.contains("RTX 4090 (not tested)"), "{run:?}");
     let run = Machine::healthy().run(&["run", "--for", "torch==2.99.0", "/bin/true"]);
-    assert!(run.stderr.ends_with("checked no Python; not checked: host and torch\n"), "{run:?}");
+    assert!(run.stderr.ends_with("checked no Python; not checked: host and torch)\n"), "{run:?}");
 }

@@ -268,7 +268,7 @@ fn a_helper_after_the_job_does_not_take_its_place() {
     let on_cpu = shell(&machine, "train; CUDA_VISIBLE_DEVICES= report");
     assert!(on_cpu.stderr.starts_with("cuda-preflight: The GPU works"), "{on_cpu:?}");
     let hidden = shell(&machine, "if true; then vllm serve big; fi");
-    assert!(hidden.stderr.ends_with("could not follow all of the command\n"), "{hidden:?}");
+    assert!(hidden.stderr.ends_with("could not follow all of the command)\n"), "{hidden:?}");
 }
 
 #[test]

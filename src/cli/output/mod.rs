@@ -56,10 +56,15 @@ impl Document<'_> {
     /// A line of its own after the JSON, so that the module's `.data` is what `--json` prints.
     fn texts_for_python(&self) -> String {
         let texts = match self.report {
-            Some(own) => json!({
-                "text": report::page(own, Detail::Normal).to_plain(),
-                "refusal": report::refusal(own).to_plain(),
-            }),
+            Some(own) => {
+                let (shared, line) = report::shared_line(&own.checks);
+                json!({
+                    "text": report::page(own, Detail::Normal).to_plain(),
+                    "refusal": report::refusal(own).to_plain(),
+                    "shared_checks": text::join(shared, " "),
+                    "shared_line": line,
+                })
+            }
             None => json!({"text": self.text.to_plain()}),
         };
         format!("{texts}\n")

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::NOT_CHECKED;
 use crate::judge::stack::Stack;
 use crate::report::{CheckId, Diagnostics, Finding, Fix, Status, Step, codes};
 use crate::requirements::{Project, Spec};
@@ -24,7 +23,7 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     parts.extend(project.and_then(|project| chosen_file(stack, project)));
     match (parts.is_empty(), findings.iter().any(|one| one.kind == &codes::NOT_CHECKED)) {
         (false, _) => diagnostics.row(CheckId::Project, Status::Pass, parts.join("; ")),
-        (true, true) => diagnostics.row(CheckId::Project, Status::Unknown, NOT_CHECKED),
+        (true, true) => diagnostics.row(CheckId::Project, Status::Unknown, "the job is not clear"),
         (true, false) if findings.is_empty() => {}
         (true, false) => diagnostics.row(CheckId::Project, Status::Skip, "not its environment"),
     }
@@ -106,7 +105,9 @@ fn other_environments(stack: &Stack) -> Option<Finding> {
     others.sort_by_key(|other| !other.has_gpu_software);
     let first = *others.first()?;
     let names = text::few(others.iter().map(|other| &other.prefix), MAX_NAMED);
-    let step = check_again(stack, ["--python", &first.prefix]);
+    // As a PATH it is only read, which is enough unless a project needs that place.
+    let option = stack.job.packages.project.is_some().then_some("--python");
+    let step = check_again(stack, option.into_iter().chain([first.prefix.as_str()]));
     if !first.has_gpu_software || machine.has_gpu_software() {
         let why = machine.python.known().map(|python| match python.source {
             PythonSource::Path if chosen(stack).is_none() => "The Python on PATH was checked.",
@@ -139,11 +140,8 @@ fn unclear_files(stack: &Stack, project: &Project) -> Option<Finding> {
     let imports = project.imports.as_ref().filter(|spec| !is_checked(spec));
     let is_installed = stack.job.packages.keeps_installed && imports.is_none();
     // The question of the environment comes first.
-    if is_installed
-        || stack.machine.python == Fact::Skipped
-            && chosen(stack).is_none()
-            && stack.machine.environments.known().is_some()
-    {
+    let has_no_python = stack.machine.python == Fact::Skipped;
+    if is_installed || (has_no_python && stack.machine.other_environments().next().is_some()) {
         return None;
     }
     if !project.alternatives.is_empty() && stack.job.packages.named.is_empty() {

@@ -94,7 +94,7 @@ fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
     code.split("site.addsitedir(").skip(1).filter_map(|rest| {
         let quote = rest.chars().next().filter(|first| ['"', '\''].contains(first))?;
         let (folder, _) = rest[1..].split_once(&format!("{quote})"))?;
-        Some(files::path(&folder.replace(r"\\", r"\"))).filter(|folder| folder.is_absolute())
+        Some(files::path(folder.replace(r"\\", r"\"))).filter(|folder| folder.is_absolute())
     })
 }
 

@@ -84,7 +84,7 @@ fn the_users_own_choice_comes_first_and_the_other_is_named() {
     machine.set("VIRTUAL_ENV", &usual);
     let run = check_in(&machine, "app", &[]).expect(&["warn not-checked"]);
     assert!(headline(&run).starts_with("Not sure") && prefix(&run) == usual);
-    assert_eq!(run.fix("not-checked"), format!("cuda-preflight --python {venv}"));
+    assert_eq!(run.fix("not-checked"), format!("cuda-preflight {venv}"));
 
     machine.env.remove("VIRTUAL_ENV");
     machine.torch("2.7.1+cu128", "12.8", "sm_100");

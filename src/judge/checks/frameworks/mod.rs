@@ -17,7 +17,7 @@ use crate::report::{
     Basis, Condition, Diagnostics, Finding, Fix, Importance, JobNeed, SoftwareRow, Status, Step,
     codes,
 };
-use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome, Ptxas};
+use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome};
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     python::check(stack, diagnostics);
@@ -42,10 +42,9 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
 }
 
 fn software_row(stack: &Stack, framework: &Framework, status: Status) -> SoftwareRow {
-    let is_unknown = |ptxas: &Ptxas| ptxas.version.known().is_none() && ptxas.trials.is_empty();
     let basis = match status {
         _ if framework.build.is_absent() => Basis::CpuBuild,
-        Status::Pass if stack.ptxas_of(framework).any(is_unknown) => {
+        Status::Pass if framework.has_unknown_ptxas() => {
             Basis::Lacking("The version of its ptxas is unknown.".to_owned())
         }
         Status::Skip if !stack.gpus.is_empty() => {
