@@ -196,6 +196,9 @@ pub struct Options {
     /// That project, or the environment of `PATH`.
     #[arg(skip)]
     pub folder: Option<PathBuf>,
+    /// The Python script that `PATH` is.
+    #[arg(skip)]
+    pub script: Option<PathBuf>,
     /// Whether this is `run`.
     #[arg(skip)]
     pub has_command: bool,

@@ -98,7 +98,10 @@ impl Checker {
         let (wanted, matrix) = (self.packages.wanted.clone(), Arc::clone(&self.facts.matrix));
         let read = move || {
             let project = Project::around_here(&|name| matrix.knows_package(name))?;
-            Some(Request::read(Wanted { project: Some(project), ..wanted }, &input::read_text))
+            Some(Request::read(
+                Wanted { project: Some(project), ..wanted },
+                &input::read_regular_file,
+            ))
         };
         let problem = match probe::within(self.time_limit, read) {
             Ok(None) => return None,
@@ -112,8 +115,11 @@ impl Checker {
             problem: Some(problem),
             ..Project::default()
         };
-        Request::read(Wanted { project: Some(project), ..Wanted::default() }, &input::read_text)
-            .ok()
+        Request::read(
+            Wanted { project: Some(project), ..Wanted::default() },
+            &input::read_regular_file,
+        )
+        .ok()
     }
 
     pub fn check_of(&self, source: Snapshot) -> Result<Report, BadInput> {

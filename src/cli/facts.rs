@@ -33,6 +33,11 @@ impl Options {
                 ));
             }
         };
+        let project = match &self.script {
+            Some(script) => project.map(|project| project.for_script(script)),
+            None => project,
+        };
+        let load = if paths.is_empty() { input::read_regular_file } else { input::read_text };
         let is_saved = self.machine.from.is_some();
         let wanted = Wanted {
             named: [typed, &self.packages.for_packages].concat(),
@@ -43,21 +48,26 @@ impl Options {
             keeps_installed: self.project.is_some(),
             plan_for: if is_saved { PlanFor::AnotherMachine } else { PlanFor::ThisMachine },
         };
-        Request::read(wanted, &input::read_text)
+        Request::read(wanted, &load)
     }
 
     /// Nothing is searched for a job that the options name in another way, or that is elsewhere.
     pub fn search(&self) -> Search {
         let machine = &self.machine;
-        if machine.python.is_some() || machine.no_probe || machine.skip.contains(&CheckId::Project)
-        {
+        let is_skipped = machine.skip.contains(&CheckId::Project);
+        if machine.python.is_some() || machine.no_probe {
             return Search::Nowhere;
         }
-        if let Some(folder) = &self.folder {
+        // A named environment is no search, so it cannot be skipped.
+        if let Some(folder) = self.folder.as_ref().filter(|_| !is_skipped || self.project.is_none())
+        {
             return Search::In(folder.clone());
         }
+        if self.has_command {
+            return Search::OnlyPath;
+        }
         let names_job = !self.probes.program.is_empty() || self.probes.model.is_some();
-        if names_job || self.has_command || machine.from.is_some() {
+        if is_skipped || names_job || machine.from.is_some() {
             Search::Nowhere
         } else {
             Search::AroundHere

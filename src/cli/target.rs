@@ -45,12 +45,13 @@ impl Options {
             }
             Target::Model if self.probes.model.is_some() => return Err(twice("model")),
             Target::Project(folder) => {
-                self.job_words.insert(0, files::text(&folder));
+                self.job_words.insert(0, files::text(path));
+                self.script = path.is_file().then(|| path.to_owned());
                 (self.project, self.folder) = (Some(folder.clone()), Some(folder));
             }
-            // A stranger's folder may pass for one, so only --deep asks that it be run.
-            Target::Environment if !self.probes.deep => self.folder = Some(path.to_owned()),
-            Target::Environment | Target::Python => self.machine.python = Some(path.to_owned()),
+            // A stranger's folder may pass for one, so it is read like one that was found.
+            Target::Environment => self.folder = Some(path.to_owned()),
+            Target::Python => self.machine.python = Some(path.to_owned()),
             Target::ProjectFile => self.packages.requirements.push(path.to_owned()),
             Target::Wheel => {
                 let spec = Spec::of_any_package(&Path::new(".").join(path).to_string_lossy());
@@ -102,9 +103,13 @@ fn identify_folder(folder: &Path) -> Result<Target, BadInput> {
     if !is_project && probe::is_environment(folder) {
         return Ok(Target::Environment);
     }
-    // A model's repository has a .git, and often a requirements.txt.
-    if model::is_described_in(folder) || (!project::has_code(folder) && model::has_weights(folder))
-    {
+    // A model's repository has a .git, and often code. A project may have a model's config.
+    let is_model = match (model::is_described_in(folder), model::has_weights(folder)) {
+        (true, true) => true,
+        (false, false) => false,
+        _ => !project::has_code(folder),
+    };
+    if is_model {
         return Ok(Target::Model);
     }
     std::fs::read_dir(folder).map_err(|error| BadInput::in_file(folder, error))?;
@@ -128,9 +133,7 @@ fn identify_file(path: &Path) -> Result<Target, BadInput> {
         Target::Python
     } else if model::is_file_of_one(path, &start) {
         Target::Model
-    } else if is_python_code
-        || ["setup.cfg", "pixi.toml", "Pipfile"].iter().any(|own| path.ends_with(own))
-    {
+    } else if is_python_code || path.ends_with("setup.cfg") {
         // What these need is in the project around them.
         project_around(path.parent().filter(|own| *own != Path::new("")).unwrap_or(Path::new(".")))
     } else if is_program {

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 use crate::judge::job::{Command, Installer};
 use crate::matrix::commands::{CommandTable, ProgramKind, Syntax};
 use crate::report::{Certainty, Condition, JobNeed};
-use crate::requirements::InstallCommand;
+use crate::requirements::{Action, InstallCommand};
 use crate::snapshot::GpuRequest;
 pub use engine::Server;
 use options::ProgramOptions;
@@ -40,8 +40,10 @@ pub struct CommandReading {
     pub program: Option<PathBuf>,
     pub gpus: GpuRequest,
     pub server: Option<Server>,
-    /// Set if it is `pip install` or `uv pip install`, and all of it could be followed.
-    pub install: Option<InstallCommand>,
+    /// Set if it is `pip install` or `uv pip install`. The error says why it was not followed.
+    pub install: Option<Result<InstallCommand, &'static str>>,
+    /// The environment that uv finds by itself.
+    pub environment: Option<PathBuf>,
     pub command: Command,
 }
 
@@ -93,6 +95,7 @@ impl CommandReading {
             gpus: GpuRequest::default(),
             server: None,
             install: None,
+            environment: None,
             command,
         }
     }
@@ -117,18 +120,30 @@ impl CommandReading {
     }
 
     fn add_install(&mut self, name: &str, arguments: &[Word]) {
-        let words = [Some(name)].into_iter().chain(arguments.iter().map(Word::text));
-        let words: Option<Vec<String>> = words.map(|word| word.map(str::to_owned)).collect();
-        let Some(install) = words.as_deref().and_then(InstallCommand::of) else { return };
+        let known = arguments.iter().filter_map(Word::text);
+        let words = Vec::from_iter([name].into_iter().chain(known).map(str::to_owned));
+        let Some(install) = InstallCommand::of(&words) else { return };
         self.command.installer = Some(Installer::Packages);
-        // After an earlier step, the environment or the files may be others.
-        if install.has("dry-run") || install.has("help") || !self.command.files.is_certain() {
+        if install.action != Action::Install || install.has("dry-run") || install.has("help") {
+            return;
+        }
+        if words.len() <= arguments.len() || !self.command.files.is_certain() {
+            self.install = Some(Err("not all that leads up to it could be followed"));
             return;
         }
         if install.is_uv || install.python().is_some() {
-            self.python = python::changed_by(&install, &self.process);
+            self.python = python::named_for(&install, &self.process);
+            let may_search = self.python.is_none() && install.python().is_none();
+            self.environment = may_search.then(|| python::nearest_venv(&self.process)).flatten();
+        } else if self.python.is_none() {
+            // A version manager's pip is a shell script, beside a Python of the same kind.
+            let beside =
+                self.program.take().map(|pip| pip.with_file_name(name.replace("pip", "python")));
+            self.python = beside.filter(|python| python.is_file());
         }
-        self.install = self.python.is_some().then_some(install);
+        let has_place = self.python.is_some() || self.environment.is_some();
+        self.install =
+            Some(has_place.then_some(install).ok_or("it is not clear which Python it changes"));
     }
 
     /// A program that we do not know is taken to use the first GPUs.

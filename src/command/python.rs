@@ -80,9 +80,8 @@ fn beside_launcher(program: &Path) -> Option<PathBuf> {
     candidates.find(|python| python.is_file())
 }
 
-/// The Python that `uv pip install`, or pip with `--python`, installs into. None if uv would choose
-/// it by its version.
-pub fn changed_by(install: &InstallCommand, process: &ProcessState) -> Option<PathBuf> {
+/// The Python that an option or a variable gives to `uv pip install`, or `--python` to pip.
+pub fn named_for(install: &InstallCommand, process: &ProcessState) -> Option<PathBuf> {
     let in_folder = |folder: &OsStr| probe::interpreter_in(&process.folder.join(folder));
     let named = install.python().map(OsStr::new).or(process.get("UV_PYTHON"));
     if let Some(named) = named {
@@ -92,11 +91,14 @@ pub fn changed_by(install: &InstallCommand, process: &ProcessState) -> Option<Pa
         return ["python", "python3"].iter().find_map(|name| process.which(name));
     }
     // uv passes over conda's base.
-    let conda = process.get("CONDA_PREFIX").filter(|own| !Path::new(own).join("condabin").is_dir());
-    let active = process.get("VIRTUAL_ENV").or(conda).and_then(in_folder);
-    active.or_else(|| {
-        process.folder.ancestors().find_map(|own| in_folder(own.join(".venv").as_os_str()))
-    })
+    let conda = process.get("CONDA_PREFIX").filter(|own| !probe::is_conda_base(Path::new(own)));
+    process.get("VIRTUAL_ENV").or(conda).and_then(in_folder)
+}
+
+/// Where uv installs if nothing says.
+pub fn nearest_venv(process: &ProcessState) -> Option<PathBuf> {
+    let mut all = process.folder.ancestors().map(|folder| folder.join(".venv"));
+    all.find(|folder| probe::is_environment(folder)).filter(|_| process.get("UV_PYTHON").is_none())
 }
 
 /// The folder of programs that `uv run` puts first on PATH.

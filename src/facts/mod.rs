@@ -12,6 +12,7 @@ use crate::matrix::Matrix;
 use crate::probe::{self, Plan, Search};
 use crate::snapshot::{Caller, Model, Snapshot};
 use crate::util::input::BadInput;
+use crate::util::privacy;
 use assume::Assumed;
 use pasted::Pasted;
 
@@ -74,15 +75,16 @@ impl Facts {
         // The files of a saved machine are not here.
         let is_here = match &self.source {
             Source::Probe(_) => true,
-            Source::File { packages, .. } => packages
-                .as_ref()
-                .is_some_and(|plan| plan.interpreter.is_some() || plan.search != Search::Nowhere),
+            Source::File { packages, .. } => packages.as_ref().is_some_and(|plan| {
+                plan.interpreter.is_some() || matches!(plan.search, Search::In(_))
+            }),
             Source::Nothing => false,
         };
         let installed = Some(&machine).filter(|_| is_here);
         let read = |path: &_| probe::read_wheel(path, &self.matrix, &machine.host, installed);
         packages.read_wheels(&machine, &read)?;
         if self.redacts {
+            packages.to_compile(&machine).iter().for_each(|own| privacy::add_work(&own.name));
             machine = redact::redacted(machine)?;
         }
         machine.host.caller = self.caller;

@@ -39,7 +39,7 @@ pub fn hide_names(machine: &Snapshot) {
     let cards = Vec::from_iter(cards.map(str::to_lowercase));
     hosts.retain(|host| !cards.iter().any(|card| card.contains(&host.to_lowercase())));
     privacy::start(&homes, &variables(&USER_VARIABLES), &hosts);
-    machine.model.iter().for_each(|model| privacy::add_model(&model.name));
+    machine.model.iter().for_each(|model| privacy::add_work(&model.name));
 }
 
 pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {

@@ -35,7 +35,8 @@ impl Request {
         wanted.paths.extend(wanted.project.as_ref().and_then(|project| project.file.clone()));
         let Wanted { named, paths, extras, command, plan_for, .. } = &wanted;
         let installs_any = !named.is_empty() || !paths.is_empty() || command.is_some();
-        let mut files = Files::read(paths, extras, *plan_for, installs_any, load)?;
+        let folder = wanted.project.as_ref().map(Project::working_folder).unwrap_or_default();
+        let mut files = Files::read(paths, &folder, extras, *plan_for, installs_any, load)?;
         command.iter().try_for_each(|command| files.add_command(command, load))?;
         Ok(Self { wanted, files })
     }

@@ -12,8 +12,9 @@ pub mod stack;
 
 use crate::install::PackageSpecs;
 use crate::matrix::Matrix;
-use crate::report::{Policy, Report};
+use crate::report::{Policy, Report, Verdict};
 use crate::snapshot::Snapshot;
+use crate::util::text;
 use job::Job;
 use stack::Stack;
 
@@ -32,11 +33,16 @@ pub fn run(
     command::weigh(&stack, &mut diagnostics.findings);
     found::weigh(&stack, &mut diagnostics.findings);
     let software = results::of_software(&stack, &diagnostics, policy);
+    let unknown = checks::unknown_among_files(&stack);
     let age = age::remark(&stack);
     frameworks.retain(|framework| framework.is_planned());
     let planned_packages = job.planned.into_iter().map(|planned| planned.software).collect();
     let mut report =
         Report { planned_packages, ..policy.report(diagnostics, machine, frameworks, software) };
+    if unknown > 0 && report.verdict != Verdict::Fail {
+        let others = text::count(unknown, "other package");
+        report.basis += &format!(" {others} can be checked only after you install.");
+    }
     report.basis.extend(age.map(|remark| format!(" {remark}")));
     report
 }

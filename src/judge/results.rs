@@ -27,6 +27,8 @@ pub fn of_software(stack: &Stack, seen: &Diagnostics, policy: &Policy) -> Vec<Re
     let findings = Vec::from_iter(seen.findings.iter().filter(on_jobs_gpus));
     for row in &mut rows {
         (row.software.result, row.software.reason) = by_itself(stack, row, &findings, policy);
+        let mut own = findings.iter().filter(|finding| finding.concerns(&row.software.name));
+        row.software.is_called_unchecked = own.any(|finding| finding.kind == &codes::NOT_CHECKED);
     }
     // Each round takes a fault one package further.
     for _ in 0..rows.len() {
@@ -61,6 +63,9 @@ fn unexamined(stack: &Stack) -> Vec<SoftwareRow> {
         };
         rows.push(row.planned(installed.is_none()));
     }
+    if let Some(id) = packages.project.as_ref().and_then(|own| owner(&own.imports.as_ref()?.name)) {
+        rows.push(aside(id.into(), &id.to_string(), "", "The project imports it.").planned(true));
+    }
     let not_read = || Basis::Lacking("It was not read.".to_owned());
     let programs = stack.job.programs.iter();
     rows.extend(programs.map(|name| SoftwareRow::new(CheckId::Program, name, "", not_read())));
@@ -80,6 +85,9 @@ fn by_itself(stack: &Stack, row: &SoftwareRow, findings: &[&Finding], policy: &P
     let mut on_cpu = own.clone().filter(|finding| finding.kind == &codes::CPU_ONLY_BUILD);
     if let Some(finding) = on_cpu.find(|finding| finding.certainty.is_certain()) {
         return because(SoftwareResult::CpuOnly, &finding.headline);
+    }
+    if matches!(row.basis, Basis::CpuBuild) && !row.software.planned {
+        return because(SoftwareResult::CpuOnly, "It is built without CUDA.");
     }
     let all = own.chain(of_machine);
     let mut proofs = all.clone().filter(is_proof);

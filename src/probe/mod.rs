@@ -45,7 +45,9 @@ pub use process::{
 };
 use progress::Progress;
 use ptxas::PtxasRunner;
-pub use python::{Interpreter, Search, interpreter_in, is_environment, uv_project_of};
+pub use python::{
+    Interpreter, Search, interpreter_in, is_conda_base, is_environment, uv_project_of,
+};
 use session::Session;
 pub use software::programs::Program;
 pub use software::wheel::{facts as wheel_facts, read as read_wheel};

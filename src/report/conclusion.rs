@@ -1,9 +1,6 @@
 //! The closing line: the verdict in words, and what it rests on.
 
-use super::{
-    Check, CheckId, Importance, Report, ReportedSoftware, Severity, SoftwareResult, Status,
-    Verdict, codes,
-};
+use super::{Check, CheckId, Importance, Report, Severity, SoftwareResult, Status, Verdict, codes};
 use crate::snapshot::{Fact, Outcome};
 use crate::util::text;
 
@@ -20,8 +17,7 @@ impl Report {
             finding.code == codes::NOT_CHECKED.code && finding.severity > Severity::Note
         });
         if let Some(first) = unchecked.next() {
-            let more = if unchecked.next().is_some() { ", and more above" } else { "" };
-            return Some(format!("{}{more}", as_clause(&first.headline)));
+            return Some(as_clause(&first.headline));
         }
         if !self.has_results() {
             return Some("nothing was checked".to_owned());
@@ -68,7 +64,7 @@ fn headline(report: &Report) -> String {
         }
     }];
     sentences.extend(open.map(|open| format!("{}.", open.replacen("it", "It", 1))));
-    if warnings > 0 && report.doubt().is_none() {
+    if warnings > usize::from(report.doubt().is_some()) {
         sentences.push(format!("There {} {counts}.", if warnings == 1 { "is" } else { "are" }));
     }
     sentences.join(" ")
@@ -79,13 +75,8 @@ fn names(report: &Report, result: SoftwareResult) -> Option<String> {
     let mut all = Vec::from_iter(report.software.iter().filter(|one| one.result == result));
     all.retain(|one| one.importance != Importance::Aside || result == SoftwareResult::Works);
     // "Not sure" has these already, or covers all.
-    let has_own_doubt = |one: &ReportedSoftware| {
-        report
-            .findings_of(&codes::NOT_CHECKED)
-            .any(|own| one.reason.as_ref() == Some(&own.headline))
-            || report.machine.visible_gpus() == 0
-    };
-    all.retain(|one| !has_own_doubt(one));
+    let is_said = |is_unchecked| result == SoftwareResult::Unknown && is_unchecked;
+    all.retain(|one| !is_said(one.is_called_unchecked) && report.machine.visible_gpus() > 0);
     (!all.is_empty()).then(|| text::few(all.iter().map(|one| &one.label), MAX_NAMED))
 }
 

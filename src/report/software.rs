@@ -23,6 +23,9 @@ pub struct ReportedSoftware {
     pub label: String,
     #[serde(skip)]
     pub importance: Importance,
+    /// Whether a `not-checked` finding names it.
+    #[serde(skip)]
+    pub is_called_unchecked: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -94,6 +97,7 @@ impl SoftwareRow {
             reason: None,
             label: version.map_or(name.to_owned(), |version| format!("{name} {version}")),
             importance: Importance::Main,
+            is_called_unchecked: false,
         };
         Self { software, check, basis, runs_on: Vec::new() }
     }

@@ -9,7 +9,8 @@ mod spec;
 mod validate;
 
 pub use files::{
-    Effect, Files, InstallCommand, Load, PlanFor, Tool, UnfollowedSetting, Unread, UsedSettings,
+    Action, Effect, Files, InstallCommand, Load, PlanFor, Tool, UnfollowedSetting, Unread,
+    UsedSettings,
 };
 pub use index::Index;
 pub use project::Project;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::source_code::{CudaBuild, CudaSources, imported_framework};
+use super::source_code::{CudaBuild, CudaSources, imported_by_script, imported_framework};
 use super::{Files, PlanFor, Spec};
 use crate::snapshot::FrameworkId;
 use crate::util::input;
@@ -43,11 +43,12 @@ pub struct Project {
 }
 
 /// How much a file says of the GPU.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Names {
     Nothing,
     Package,
     Framework,
+    PinnedFramework,
 }
 
 pub fn is_project(folder: &Path) -> bool {
@@ -88,28 +89,45 @@ impl Project {
         let mut best = Names::Nothing;
         for name in USUAL_FILES.iter().chain(&OTHER_FORMATS) {
             let path = inside(folder, name);
-            match path.is_file().then(|| names_in(&path, is_known)) {
+            match path.is_file().then(|| names_in(&path, folder, is_known)) {
                 Some(Ok(names)) if project.file.is_none() || names > best => {
                     (project.file, best) = (Some(path), names);
                 }
-                Some(Err(problem)) if project.problem.is_none() && lists_packages(&path) => {
-                    let text = input::read_text(&path).unwrap_or_default();
+                Some(Err(problem))
+                    if best < Names::Framework
+                        && project.problem.is_none()
+                        && lists_packages(&path) =>
+                {
+                    let text = input::read_regular_file(&path).unwrap_or_default();
                     let mut frameworks = FrameworkId::ALL.iter().map(FrameworkId::to_string);
                     project.names_gpu_software = frameworks.any(|name| text.contains(&name));
                     project.problem = Some(problem);
                 }
                 _ => {}
             }
-            if best == Names::Framework {
+            if best == Names::PinnedFramework {
                 break;
             }
         }
         project.names_gpu_software |= best > Names::Nothing;
         if best < Names::Framework {
             project.alternatives = alternatives(folder, best, is_known);
-            project.imports = imported_framework(folder);
+            // A program in C++ may have some scripts that convert its models.
+            let is_native = project.cuda_sources.as_ref().is_some_and(|own| !own.may_be_extension);
+            project.imports =
+                (!is_native || has_code(folder)).then(|| imported_framework(folder)).flatten();
         }
         project
+    }
+
+    /// Where its installer runs, and so where the paths among its requirements start.
+    pub fn working_folder(&self) -> PathBuf {
+        inside(&self.folder, "")
+    }
+
+    /// The user has named this script of it, so what that imports is the job's.
+    pub fn for_script(self, script: &Path) -> Self {
+        Self { imports: imported_by_script(script).or(self.imports.clone()), ..self }
     }
 
     /// For a project whose files the user has chosen.
@@ -147,26 +165,22 @@ fn inside(folder: &Path, name: impl AsRef<Path>) -> PathBuf {
     path.strip_prefix(".").map_or(path.clone(), Path::to_owned)
 }
 
-fn names_in(path: &Path, is_known: &dyn Fn(&str) -> bool) -> Result<Names, String> {
-    let files =
-        Files::read(&[path.to_owned()], &[], PlanFor::AnotherMachine, false, &input::read_text);
-    let files = files.map_err(|problem| problem.0)?;
-    if files.names().any(|name| FrameworkId::of_distribution(name).is_some_and(does_the_work)) {
-        return Ok(Names::Framework);
-    }
-    let is_gpus = |name| FrameworkId::of_distribution(name).is_some() || is_known(name);
-    Ok(if files.names().any(is_gpus) { Names::Package } else { Names::Nothing })
-}
-
-/// Triton and ONNX Runtime mostly stand beside another framework, which may be in another file.
-fn does_the_work(id: FrameworkId) -> bool {
-    !matches!(id, FrameworkId::Triton | FrameworkId::Onnxruntime)
+fn names_in(path: &Path, folder: &Path, is_known: &dyn Fn(&str) -> bool) -> Result<Names, String> {
+    let (paths, load) = ([path.to_owned()], &input::read_regular_file);
+    let files = Files::read(&paths, &inside(folder, ""), &[], PlanFor::AnotherMachine, false, load);
+    let names = |spec: &Spec| match FrameworkId::of_distribution(&spec.name) {
+        Some(id) if id.stands_alone() && spec.pinned().is_some() => Names::PinnedFramework,
+        Some(id) if id.stands_alone() => Names::Framework,
+        None if !is_known(&spec.name) => Names::Nothing,
+        _ => Names::Package,
+    };
+    Ok(files.map_err(|problem| problem.0)?.specs().map(names).max().unwrap_or(Names::Nothing))
 }
 
 /// Many a pyproject.toml only sets up tools.
 fn lists_packages(path: &Path) -> bool {
     !path.ends_with("pyproject.toml")
-        || input::read_text(path).is_ok_and(|text| text.contains("dependencies"))
+        || input::read_regular_file(path).is_ok_and(|text| text.contains("dependencies"))
 }
 
 /// Such as requirements-cuda.txt and requirements/gpu.txt, if they say more than the usual file.
@@ -186,7 +200,8 @@ fn alternatives(folder: &Path, usual: Names, is_known: &dyn Fn(&str) -> bool) ->
         is_wanted
     });
     paths.truncate(MAX_ALTERNATIVES);
-    let named = paths.into_iter().filter_map(|path| Some((names_in(&path, is_known).ok()?, path)));
+    let named =
+        paths.into_iter().filter_map(|path| Some((names_in(&path, folder, is_known).ok()?, path)));
     let mut named = Vec::from_iter(named.filter(|(names, _)| *names > usual));
     named.sort_by_key(|(names, path)| {
         (*names < Names::Framework, path.file_name().map(|n| n.len()))

@@ -118,6 +118,10 @@ pub fn imported_framework(folder: &Path) -> Option<Spec> {
         .or_else(|| Spec::named(&most.to_string()).ok())
 }
 
+pub fn imported_by_script(script: &Path) -> Option<Spec> {
+    Spec::named(&read(script).lines().find_map(framework_imported_by)?.to_string()).ok()
+}
+
 /// An import that is indented may be optional.
 fn framework_imported_by(line: &str) -> Option<FrameworkId> {
     let rest = line.strip_prefix("import ").or_else(|| line.strip_prefix("from "))?;
@@ -139,8 +143,10 @@ fn read(path: &Path) -> String {
 
 /// Whether a call of `CUDAExtension` stands in no `if`, `try` or function.
 fn always_has_cuda_extension(setup: &str) -> bool {
+    let code: String =
+        setup.split(r#"""""#).step_by(2).flat_map(|own| own.split("'''").step_by(2)).collect();
     let mut is_in_block = false;
-    for line in setup.lines().map(|line| line.split('#').next().unwrap_or_default()) {
+    for line in code.lines().map(|line| line.split('#').next().unwrap_or_default()) {
         if line.starts_with(|c: char| c.is_alphabetic()) {
             let first = line.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
             let opens = ["if", "elif", "else", "try", "except", "def", "class", "for", "with"];
@@ -189,6 +195,7 @@ mod tests {
             ("if __name__ == '__main__':\n  try:\n    m = CUDAExtension('a')", false),
             ("modules = [CUDAExtension('a')] if CUDA_HOME else []", false),
             ("modules = [CUDAExtension('a', optional=True)]", false),
+            ("'''\nUse CUDAExtension('a') here.\n'''", false),
             ("# modules = [CUDAExtension('a')]", false),
         ] {
             assert_eq!(always_has_cuda_extension(setup), expected, "{setup}");

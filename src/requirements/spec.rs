@@ -198,13 +198,23 @@ impl Spec {
     pub(super) fn keeps(&self, earlier: &Self) -> bool {
         let is_met = match earlier.pinned() {
             Some(version) => self.allows(&version),
-            None => self.pinned().is_none(),
+            None => self.pinned().is_none() && self.overlaps(earlier),
         };
+        let is_same_pin = self.pinned().is_some() && self.replaces == Replaces::IfOlder;
         is_met
-            && self.replaces == Replaces::Never
+            && (self.replaces == Replaces::Never || is_same_pin)
             && self.wheels.is_empty()
             && !self.from_source
             && (self.variant.is_none() || self.variant == earlier.variant)
+    }
+
+    /// Two ranges that share a release share one at or just above a bound, or the lowest.
+    fn overlaps(&self, other: &Self) -> bool {
+        let bounds = self.range.iter().chain(&other.range);
+        let bounds = bounds.filter_map(|one| Version::leading(&one.version().to_string()));
+        let near =
+            bounds.flat_map(|bound| [Version::new(&[bound.numbers(), &[0, 1]].concat()), bound]);
+        near.chain([Version::new(&[0])]).any(|one| self.allows(&one) && other.allows(&one))
     }
 
     /// The CUDA versions in its variant, name and extras: `+cu126`, `cupy-cuda12x`, `[cuda12]`.

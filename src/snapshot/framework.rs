@@ -22,6 +22,11 @@ impl FrameworkId {
     pub const ALL: [Self; 6] =
         [Self::Torch, Self::Triton, Self::Tensorflow, Self::Jax, Self::Cupy, Self::Onnxruntime];
 
+    /// Triton and ONNX Runtime mostly serve a job that runs on another framework.
+    pub fn stands_alone(self) -> bool {
+        !matches!(self, Self::Triton | Self::Onnxruntime)
+    }
+
     /// The framework that a normalised distribution name provides.
     pub fn of_distribution(name: &str) -> Option<Self> {
         match name {

@@ -23,6 +23,7 @@ pub struct Python {
     pub site: Option<String>,
     /// Whether it is an environment of uv's, with no pip in it.
     pub made_by_uv: bool,
+    pub lacks_pip: bool,
     /// The program that looks after it, if it is an environment of conda's.
     pub conda: Option<CondaTool>,
     /// Whether it is that of the notebook kernel that started us.

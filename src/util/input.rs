@@ -40,6 +40,14 @@ pub fn read_text(path: &Path) -> Result<String, BadInput> {
     read_text_up_to(path, MAX_FILE_SIZE)
 }
 
+/// For a file that the user did not name. A pipe could block, and has its text only once.
+pub fn read_regular_file(path: &Path) -> Result<String, BadInput> {
+    if path == Path::new("-") || (path.exists() && !path.is_file()) {
+        return Err(BadInput::in_file(path, "this is no regular file"));
+    }
+    read_text(path)
+}
+
 pub fn read_text_up_to(path: &Path, limit: Size) -> Result<String, BadInput> {
     let mut bytes = Vec::new();
     open(path)

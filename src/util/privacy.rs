@@ -69,8 +69,8 @@ pub fn start(homes: &[String], users: &[String], hosts: &[String]) {
     }
 }
 
-/// People name their models after themselves, so these lose their names as folders do.
-pub fn add_model(name: &str) {
+/// People name their models and projects after themselves, so these lose their names as folders do.
+pub fn add_work(name: &str) {
     if let (Some(last), Ok(mut models)) = (WORD.find_iter(name).last(), MODELS.write()) {
         models.push(last.as_str().to_owned());
     }

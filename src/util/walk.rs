@@ -4,8 +4,11 @@ use std::collections::VecDeque;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// A folder with more entries than this holds data, and the rest of it is not read.
-const MAX_ENTRIES_OF_ONE: usize = 500;
+/// A folder with more than these holds data. The rest of it is not read, nor anything below it.
+const MAX_ENTRIES: usize = 500;
+const MAX_FOLDERS: usize = 100;
+/// People keep data beside their code, so more of the root is read.
+const MAX_ENTRIES_OF_ROOT: usize = 20_000;
 /// Large, and never what a project is made of.
 const SKIPPED: [&str; 4] = [".git", "node_modules", "__pycache__", "site-packages"];
 
@@ -29,7 +32,8 @@ pub struct Listing {
 impl Listing {
     pub fn of(path: PathBuf, depth: usize) -> Self {
         let (mut files, mut folders) = (Vec::new(), Vec::new());
-        for entry in fs::read_dir(&path).into_iter().flatten().take(MAX_ENTRIES_OF_ONE).flatten() {
+        let most = if depth == 0 { MAX_ENTRIES_OF_ROOT } else { MAX_ENTRIES };
+        for entry in fs::read_dir(&path).into_iter().flatten().take(most).flatten() {
             let Ok(name) = entry.file_name().into_string() else { continue };
             let is_file = entry.file_type().is_ok_and(|kind| kind.is_file());
             if is_file { files.push(name) } else { folders.push(name) }
@@ -54,11 +58,12 @@ pub fn walk(root: &Path, limits: Limits, mut visit: impl FnMut(&Listing) -> bool
             return;
         };
         let listing = Listing::of(path, depth);
-        entries += listing.files.len() + listing.folders.len();
+        entries += if depth == 0 { 0 } else { listing.files.len() + listing.folders.len() };
         if !visit(&listing) || depth == limits.depth {
             continue;
         }
-        if depth > 0 && (listing.has("CACHEDIR.TAG") || listing.path.is_symlink()) {
+        let is_data = listing.folders.len() > MAX_FOLDERS;
+        if depth > 0 && (is_data || listing.has("CACHEDIR.TAG") || listing.path.is_symlink()) {
             continue;
         }
         let names = listing.folders.iter().filter(|name| !SKIPPED.contains(&name.as_str()));

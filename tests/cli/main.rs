@@ -45,6 +45,8 @@ mod run_commands;
 mod run_gate;
 mod run_shells;
 mod schema_1;
+#[path = "../support/seeded.rs"]
+mod seeded;
 mod smallest_fix;
 mod snapshots;
 mod summarize;

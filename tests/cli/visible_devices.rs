@@ -5,10 +5,8 @@ use proptest::sample::select;
 use proptest::test_runner::TestRunner;
 use serde_json::Value;
 
+use crate::seeded;
 use crate::support::*;
-
-#[path = "../support/seeded.rs"]
-mod seeded;
 
 /// An entry's text, and the GPU that it names, if any.
 type Entry = (String, Option<usize>);

@@ -131,7 +131,7 @@ fn in_time<T: Send + 'static>(
 pub fn note_named_files(options: &Options) {
     options.named_files().for_each(|path| used_files::note(path));
     if options.machine.redact {
-        options.probes.model.iter().for_each(|model| privacy::add_model(&model.to_string_lossy()));
+        options.probes.model.iter().for_each(|model| privacy::add_work(&model.to_string_lossy()));
     }
 }
 

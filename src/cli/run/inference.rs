@@ -26,6 +26,7 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     options.verdict.strict &= reading.command.installer.is_none();
     options.default_python = reading.python.or(options.default_python.take());
     options.has_command = true;
+    options.folder = reading.environment;
     options.command_program = reading.program;
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
@@ -38,7 +39,11 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
         reading.process.inside(|| add_server(&mut checker, &server, options));
     }
     if let Some(install) = reading.install {
-        reading.process.inside(|| add_install(&mut checker, install, options));
+        let add = |install| reading.process.inside(|| add_install(&mut checker, install, options));
+        // The installer has its own words for what is wrong with its arguments.
+        if let Err(reason) = install.map_err(str::to_owned).and_then(add) {
+            output::warn(&format!("what the command installs was not checked: {reason}"));
+        }
     }
     checker.process = Some(reading.process);
     Ok((checker.check_until_ready()?, followed))
@@ -62,24 +67,20 @@ fn read_command(options: &Options, words: &[OsString]) -> Result<CommandReading,
     }))
 }
 
-/// The installer has its own words for what is wrong with its arguments, so they stop nothing here.
-fn add_install(checker: &mut Checker, install: InstallCommand, options: &Options) {
-    // The files of `-r` are read already, and they say what the job needs.
+fn add_install(
+    checker: &mut Checker,
+    install: InstallCommand,
+    options: &Options,
+) -> Result<(), String> {
     if !checker.packages.wanted.paths.is_empty() {
-        return;
+        return Err("the files of -r were checked instead".to_owned());
     }
     let wanted = Wanted { command: Some(install), ..checker.packages.wanted.clone() };
-    let read =
-        probe::within(options.time_limit(), move || Request::read(wanted, &input::read_text));
-    match read
-        .map_err(|problem| format!("reading its files {problem}"))
-        .and_then(|own| own.map_err(|problem| problem.0))
-    {
-        Ok(request) => checker.packages = request,
-        Err(reason) => {
-            output::warn(&format!("what the command installs was not checked: {reason}"))
-        }
-    }
+    let read = move || Request::read(wanted, &input::read_regular_file);
+    let read = probe::within(options.time_limit(), read)
+        .map_err(|problem| format!("reading its files {problem}"))?;
+    checker.packages = read.map_err(|problem| problem.0)?;
+    Ok(())
 }
 
 fn add_server(checker: &mut Checker, server: &Server, options: &Options) {

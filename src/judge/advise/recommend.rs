@@ -16,7 +16,7 @@ use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
 use crate::report::{Installable, PackageIndex, Terminal};
 use crate::requirements::{Spec, Tool, is_relevant};
-use crate::snapshot::{FrameworkId, GpuCount, GpuRequest};
+use crate::snapshot::{Fact, FrameworkId, GpuCount, GpuRequest, Listing};
 use crate::util::text;
 
 /// What to install for one framework, or for packages and their PyTorch, or why nothing works.
@@ -186,6 +186,17 @@ fn answer<'a>(
     let found = match search.first(ladder) {
         Some(found) => Ok((reasons::why_this(&search, &found, is_lone), found)),
         None if is_typed => Err(()),
+        None if stack
+            .framework(question.id)
+            .is_some_and(|own| own.build == Fact::Skipped && own.listing == Listing::Unlisted) =>
+        {
+            let reason = format!(
+                "The compatibility table does not list the release that your files ask for, so it \
+                 cannot tell. To see the newest that works: cuda-preflight recommend {}",
+                question.id
+            );
+            return Answer { name, sentences: vec![reason], change: None };
+        }
         None => search.first(SMALLEST).ok_or(()).map(|found| {
             let change = smallest_in_words(stack, &found.change);
             let mut sentences = vec!["What your files ask for does not work here.".to_owned()];

@@ -33,7 +33,7 @@ use crate::snapshot::{Fact, FactKey};
 pub use driver::unsupported_by_driver;
 pub use frameworks::build_findings;
 pub use gpu::cuda_was_asked;
-pub use software::{must_avoid_numpy_2, planned_findings, weigh_plan};
+pub use software::{must_avoid_numpy_2, planned_findings, unknown_among_files, weigh_plan};
 
 pub fn run(stack: &Stack) -> Diagnostics {
     let checks = [

@@ -25,7 +25,9 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         (false, _) => diagnostics.row(CheckId::Project, Status::Pass, parts.join("; ")),
         (true, true) => diagnostics.row(CheckId::Project, Status::Unknown, "the job is not clear"),
         (true, false) if findings.is_empty() => {}
-        (true, false) => diagnostics.row(CheckId::Project, Status::Skip, "not its environment"),
+        (true, false) => {
+            diagnostics.row(CheckId::Project, Status::Skip, "its environment was left out")
+        }
     }
     diagnostics.extend(findings.into_iter().map(|finding| finding.under(CheckId::Project)));
 }
@@ -45,11 +47,12 @@ fn chosen_environment(stack: &Stack) -> Option<String> {
     if stack.machine.python.known()?.may_run() {
         return None;
     }
-    let why = match stack.job.folder {
-        Some(_) => "which is in that folder or project",
-        None => "because the Python on PATH has no GPU software",
-    };
-    Some(format!("read the environment {prefix}, {why}"))
+    Some(match stack.job.folder {
+        Some(_) => format!("read its environment, {prefix}"),
+        None => {
+            format!("read the environment {prefix}, because the Python on PATH has no GPU software")
+        }
+    })
 }
 
 fn chosen_file(stack: &Stack, project: &Project) -> Option<String> {
@@ -147,10 +150,10 @@ fn unclear_files(stack: &Stack, project: &Project) -> Option<Finding> {
     if !project.alternatives.is_empty() && stack.job.packages.named.is_empty() {
         return Some(several_files(stack, project));
     }
-    if let Some(problem) =
-        project.problem.as_ref().filter(|_| stack.frameworks.iter().all(|one| !one.named))
+    if let Some(problem) = project.problem.as_ref().filter(|_| stack.job.packages.named.is_empty())
     {
-        let finding = codes::NOT_CHECKED.warn("The project's list of packages could not be read.");
+        let finding =
+            codes::NOT_CHECKED.warn("One of the project's lists of packages could not be read.");
         let advice = "Do what that says. Or install the project, and check again.";
         return Some(finding.detail(problem).fix(Fix::advice(advice)));
     }
@@ -161,7 +164,9 @@ fn unclear_files(stack: &Stack, project: &Project) -> Option<Finding> {
         || stack.job.packages.all().next().is_some()
         || project.cuda_sources.is_some()
         || project.imports.is_some()
-        || stack.machine.has_gpu_software();
+        || stack.machine.has_gpu_software()
+        || stack.machine.python.failure().is_some()
+        || stack.machine.other_environments().any(|other| other.has_gpu_software);
     (!has_job).then(|| nothing_found(stack, project))
 }
 
@@ -191,7 +196,7 @@ fn nothing_found(stack: &Stack, project: &Project) -> Finding {
     let caller = stack.caller();
     codes::NOT_CHECKED
         .warn(format!("No GPU job was found in the folder '{}'.", project.folder.display()))
-        .detail("It has no environment with GPU software, no list of packages and no CUDA code.")
+        .detail("The check looked for an environment with GPU software, a list of packages and CUDA code.")
         .fix(Fix::advice(format!(
             "Name the job: a package with {}, or a program with {}.",
             caller.option("for"),

@@ -12,24 +12,30 @@ pub fn install_and_check(stack: &Stack) -> Fix {
         return Fix::advice("Install it, and check again. Installed files need no table.");
     };
     let shell = stack.machine.host.shell;
-    let folder = project.folder.display().to_string();
-    let in_folder = |command: &str, option: &str| match project.folder == Path::new(".") {
-        true => Step::run(command),
-        false => Step::Run(format!("{command} {option} {}", shell.word(&folder))),
-    };
-    let step = |file: &String| match file.rsplit(['/', '\\']).next().unwrap_or_default() {
-        "uv.lock" => in_folder("uv sync", "--project"),
-        "poetry.lock" => in_folder("poetry install", "--directory"),
-        "pyproject.toml" => Step::Install(Install::of([Installable::Editable(folder.clone())])),
-        name if name.ends_with(".yml") || name.ends_with(".yaml") => {
-            Step::Run(format!("conda env create -f {}", shell.word(file)))
+    let folder = project.working_folder();
+    let step = |file: &String| {
+        let path = Path::new(file);
+        let own = path.strip_prefix(&folder).unwrap_or(path).display().to_string();
+        match own.as_str() {
+            "uv.lock" => Step::run("uv sync"),
+            "poetry.lock" => Step::run("poetry install"),
+            "pyproject.toml" => Step::Install(Install::of([Installable::Editable(".".into())])),
+            name if name.ends_with(".yml") || name.ends_with(".yaml") => {
+                Step::Run(format!("conda env create -f {}", shell.word(name)))
+            }
+            _ => Step::Install(Install::of([Installable::RequirementsFile(own)])),
         }
-        _ => Step::Install(Install::of([Installable::RequirementsFile(file.clone())])),
     };
     // What follows conda's file goes into an environment that is not there yet.
     let mut steps = Vec::from_iter(packages.files.iter().filter(|file| *file != "-").map(step));
-    steps.truncate(
-        steps.iter().position(|step| matches!(step, Step::Run(_))).map_or(steps.len(), |at| at + 1),
-    );
+    if let Some(place) = steps.iter().position(|step| matches!(step, Step::Run(_))) {
+        steps.truncate(place + 1);
+    }
+    if folder != Path::new("") {
+        steps.insert(
+            0,
+            Step::Run(format!("cd {}", shell.word(&project.folder.display().to_string()))),
+        );
+    }
     Fix::new("Install the project. Then activate its environment, and check again.", steps)
 }

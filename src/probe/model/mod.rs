@@ -45,7 +45,11 @@ pub fn is_described_in(folder: &Path) -> bool {
 pub fn has_weights(folder: &Path) -> bool {
     let listing = Listing::of(folder.to_owned(), 0);
     let mut names = listing.files.iter().chain(&listing.folders);
-    names.any(|name| name.ends_with(".safetensors") || name.ends_with(".gguf"))
+    names.any(|name| {
+        name.contains(".safetensors")
+            || name.ends_with(".gguf")
+            || name.starts_with("pytorch_model")
+    })
 }
 
 /// `start` is the start of the file. Ollama's files have no ending.

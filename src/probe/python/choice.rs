@@ -23,7 +23,7 @@ struct Candidate {
 }
 
 pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Search) -> Choice {
-    let usual = Interpreter::usual(named, *search == Search::Nowhere);
+    let usual = Interpreter::usual(named, *search == Search::OnlyPath);
     let is_users_choice = usual.as_ref().is_some_and(|own| own.source != PythonSource::Path);
     let usual = usual.map_or(Fact::Absent, |own| describe(context, own));
     let mut found = match candidates(context, search) {

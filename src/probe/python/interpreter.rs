@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::layout::{Kind, Layout, interpreter_in};
+use super::layout::{Kind, Layout, interpreter_in, is_conda_base};
 use super::site;
 use crate::probe::{files, host};
 use crate::snapshot::PythonSource;
@@ -68,7 +68,7 @@ impl Interpreter {
 
 /// conda activates its base in every new shell, so that one says nothing of the job.
 fn activated() -> Vec<PathBuf> {
-    let conda = files::variable_path("CONDA_PREFIX").filter(|own| !own.join("condabin").is_dir());
+    let conda = files::variable_path("CONDA_PREFIX").filter(|own| !is_conda_base(own));
     let mut prefixes = Vec::from_iter(files::variable_path("VIRTUAL_ENV").into_iter().chain(conda));
     prefixes.retain(|prefix| !is_for_a_tool(prefix));
     prefixes

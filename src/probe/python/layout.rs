@@ -43,6 +43,10 @@ pub fn interpreter_in(prefix: &Path) -> Option<PathBuf> {
     native.into_iter().find(|path| path.symlink_metadata().is_ok() && !path.is_dir())
 }
 
+pub fn is_conda_base(prefix: &Path) -> bool {
+    prefix.join("condabin").is_dir()
+}
+
 impl Layout {
     /// None if the folder is no Python environment.
     pub fn of(prefix: &Path) -> Option<Self> {
@@ -97,7 +101,7 @@ impl Layout {
 
     /// conda's own base is a tool as much as an environment.
     pub fn is_installation(&self) -> bool {
-        self.kind == Kind::Installation || self.prefix.join("condabin").is_dir()
+        self.kind == Kind::Installation || is_conda_base(&self.prefix)
     }
 
     fn as_virtual(&self) -> Option<Self> {

@@ -20,8 +20,8 @@ use super::{files, process};
 use crate::snapshot::{Cause, Fact, Failure, Python, PythonSource, UvProject};
 pub use choice::{Choice, choose};
 pub use interpreter::Interpreter;
-pub use layout::interpreter_in;
 use layout::{Kind, Layout};
+pub use layout::{interpreter_in, is_conda_base};
 pub use search::Search;
 
 pub fn is_environment(folder: &Path) -> bool {
@@ -85,6 +85,7 @@ fn examine(layout: &Layout, command: String, source: PythonSource) -> Python {
     let by_uv = settings.lines().any(|line| line.starts_with("uv ="));
     // On Windows the prefix itself comes first in the list.
     let site = sites.iter().find(|site| site.starts_with(prefix) && *site != prefix);
+    let lacks_pip = !contents.import_path.iter().any(|folder| folder.join("pip").is_dir());
     let conda = manager::conda_tool(prefix);
     for package in contents.packages.iter_mut().filter(|_| conda.is_some()) {
         package.from_conda = manager::is_from_conda(package);
@@ -100,7 +101,8 @@ fn examine(layout: &Layout, command: String, source: PythonSource) -> Python {
         prefix: files::text(prefix),
         base_prefix: files::text(&layout.base_prefix),
         site: site.map(files::text),
-        made_by_uv: by_uv && !contents.import_path.iter().any(|folder| folder.join("pip").is_dir()),
+        made_by_uv: by_uv && lacks_pip,
+        lacks_pip,
         import_path: contents.import_path.iter().map(files::text).collect(),
         editable_hooks: contents.editable_hooks.iter().map(files::text).collect(),
         overwrites: overwrites::find(&contents.packages),

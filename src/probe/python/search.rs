@@ -10,7 +10,7 @@ use crate::snapshot::{Cause, Failure};
 use crate::util::walk::{self, Limits, Listing};
 
 /// Deep enough for `.pixi/envs/default`.
-const LIMITS: Limits = Limits { depth: 3, folders: 300, entries: 10_000 };
+const LIMITS: Limits = Limits { depth: 3, folders: 1000, entries: 20_000 };
 const MAX_FOUND: usize = 12;
 /// It takes milliseconds, unless a mount below the folder hangs.
 const TIME_LIMIT: Duration = Duration::from_secs(2);
@@ -20,6 +20,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(2);
 pub enum Search {
     #[default]
     Nowhere,
+    /// Not even in an activated environment: the command of `run` gets what is first on PATH.
+    OnlyPath,
     /// In the current folder and its project, if no other Python seems to be the job's.
     AroundHere,
     /// The user has named this folder, so its environment comes before any other.
@@ -30,7 +32,7 @@ impl Search {
     /// The nearest first.
     pub(super) fn environments(&self) -> Result<Vec<Layout>, Failure> {
         let folder = match self {
-            Self::Nowhere => return Ok(Vec::new()),
+            Self::Nowhere | Self::OnlyPath => return Ok(Vec::new()),
             Self::AroundHere => Path::new("."),
             Self::In(folder) => folder,
         };
@@ -38,7 +40,7 @@ impl Search {
         let search = move || {
             let Ok(folder) = dunce::canonicalize(folder) else { return Vec::new() };
             let roots = project::roots_above(&folder);
-            let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root));
+            let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root, &folder));
             found.find(|found| !found.is_empty()).unwrap_or_default()
         };
         probe::within(TIME_LIMIT, search)
@@ -46,7 +48,8 @@ impl Search {
     }
 }
 
-fn below(root: &Path) -> Vec<Layout> {
+/// `start` is the job's own folder, which is the root or lies below it.
+fn below(root: &Path, start: &Path) -> Vec<Layout> {
     // What lies deeper in a home folder belongs to other projects.
     let is_general = project::is_home_or_top(root);
     let limits = if is_general { Limits { depth: 1, ..LIMITS } } else { LIMITS };
@@ -54,7 +57,7 @@ fn below(root: &Path) -> Vec<Layout> {
     let mut visit = |listing: &Listing| {
         let may_be_one = ["bin", "Scripts", "python.exe"].iter().any(|name| listing.has(name));
         let Some(layout) = may_be_one.then(|| Layout::of(&listing.path)).flatten() else {
-            return true;
+            return !is_another_project(listing, root, start);
         };
         let is_new = found.iter().all(|other| !is_same_folder(&other.prefix, &layout.prefix));
         if is_new && found.len() < MAX_FOUND && !(is_general && layout.is_installation()) {
@@ -68,6 +71,17 @@ fn below(root: &Path) -> Vec<Layout> {
     }
     walk::walk(root, limits, visit);
     found
+}
+
+/// One beside the job's folder, or a repository inside the job's own.
+fn is_another_project(listing: &Listing, root: &Path, start: &Path) -> bool {
+    if start.starts_with(&listing.path) {
+        return false;
+    }
+    match root == start {
+        true => listing.has(".git") && project::is_project(root),
+        false => project::is_project(&listing.path),
+    }
 }
 
 pub fn is_same_folder(one: &Path, other: &Path) -> bool {

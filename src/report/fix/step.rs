@@ -177,7 +177,12 @@ impl<'a> Terminal<'a> {
             None if self.uses_uv() => Installer::UvPip(executable),
             None => Installer::Pip(&pip),
         };
-        install.commands(installer, host.shell)
+        // pixi makes its environments without pip.
+        let needs_pip = matches!(installer, Installer::Pip(_))
+            && checked
+                .is_some_and(|python| python.conda == Some(CondaTool::Pixi) && python.lacks_pip);
+        let first = needs_pip.then(|| "pixi add pip".to_owned());
+        first.into_iter().chain(install.commands(installer, host.shell)).collect()
     }
 
     fn conda(self) -> Option<CondaTool> {

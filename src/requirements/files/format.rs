@@ -20,16 +20,17 @@ pub fn read(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), Stri
         Err(foreign::binary(text))
     } else if first.starts_with('{') {
         read_json(reader, path, text)
-    } else if pip::installs::starts_with_install(text) {
-        pip::installs::read_pasted(reader, path, text)
+    } else if pip::pasted::starts_with_install(text) {
+        pip::pasted::read(reader, path, text)
     } else if is_toml(first) {
         read_toml(reader, path, text)
     } else if text.lines().any(starts_conda_list) {
         conda::read(reader, path, text)
-    } else if pip::installs::has_installs(text) {
-        pip::installs::read_pasted(reader, path, text)
+    } else if pip::pasted::has_installs(text) {
+        pip::pasted::read(reader, path, text)
     } else {
-        pip::read(reader, path, text, pip::Role::Wanted(ROOT), Path::new(""))
+        let folder = reader.working_folder.clone();
+        pip::read(reader, path, text, pip::Role::Wanted(ROOT), &folder)
     }
 }
 

@@ -112,6 +112,12 @@ impl Graph {
         self.nodes[first..].iter_mut().filter_map(|node| node.spec.as_mut())
     }
 
+    pub fn remove(&mut self, names: &[String]) {
+        for node in &mut self.nodes {
+            node.spec.take_if(|spec| names.contains(&spec.name));
+        }
+    }
+
     /// The packages from `first` on are installed later. Each keeps an earlier one that meets it.
     pub fn replace_earlier(&mut self, first: Id) {
         let (earlier, later) = self.nodes.split_at_mut(first);

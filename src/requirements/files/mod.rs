@@ -23,7 +23,7 @@ use crate::util::input::BadInput;
 use crate::util::text;
 use crate::util::units::Version;
 use indexes::Indexes;
-pub use pip::InstallCommand;
+pub use pip::{Action, InstallCommand};
 use reader::{FileReader, ParsedFile};
 use settings::{Applied, Installer, SettingSources};
 pub use settings::{Effect, PlanFor, UnfollowedSetting, UsedSettings};
@@ -85,6 +85,7 @@ impl Files {
     /// read only if `installs_any`: a plain check must not wait for a home folder on a hung mount.
     pub fn read(
         paths: &[PathBuf],
+        working_folder: &Path,
         typed_extras: &[String],
         plan_for: PlanFor,
         installs_any: bool,
@@ -97,7 +98,9 @@ impl Files {
         let extras = typed_extras.iter().map(|name| leading_name(name)).collect();
         let (mut files, mut indexes) = (Vec::new(), Indexes::default());
         for path in paths {
-            files.push(FileReader::new(load, &sources, &extras, &mut indexes).read(path)?);
+            let mut reader = FileReader::new(load, &sources, &extras, &mut indexes);
+            working_folder.clone_into(&mut reader.working_folder);
+            files.push(reader.read(path)?);
         }
         if !files.is_empty() {
             typed_extras.iter().try_for_each(|name| check_extra(name, &files))?;
@@ -110,7 +113,8 @@ impl Files {
         let mut reader = FileReader::new(load, &self.sources, &self.extras, &mut self.indexes);
         command.name().clone_into(&mut reader.contents.name);
         let name = Path::new(command.name());
-        pip::installs::follow(&mut reader, name, command, Path::new(""), true).map_err(BadInput)?;
+        pip::installs::follow(&mut reader, name, command, Path::new(""), true, &[])
+            .map_err(BadInput)?;
         self.files.push(reader.contents);
         Ok(())
     }
@@ -122,9 +126,9 @@ impl Files {
         all
     }
 
-    /// Of every package, for any machine and any extra.
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().flat_map(|file| file.graph.specs()).map(|spec| spec.name.as_str())
+    /// Every package, for any machine and any extra.
+    pub fn specs(&self) -> impl Iterator<Item = &Spec> {
+        self.files.iter().flat_map(|file| file.graph.specs())
     }
 
     /// None for locks and for Poetry, which take nothing from the settings of pip or uv.

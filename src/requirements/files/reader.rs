@@ -53,6 +53,8 @@ pub struct FileReader<'a> {
     /// All files share them, as in pip.
     pub indexes: &'a mut Indexes,
     pub contents: ParsedFile,
+    /// Where the installer runs. Empty for the current folder.
+    pub working_folder: PathBuf,
     /// The files that include the one being read.
     open: Vec<PathBuf>,
     files_read: usize,
@@ -66,7 +68,16 @@ impl<'a> FileReader<'a> {
         indexes: &'a mut Indexes,
     ) -> Self {
         let contents = ParsedFile::default();
-        Self { load, sources, chosen, indexes, contents, open: Vec::new(), files_read: 0 }
+        Self {
+            load,
+            sources,
+            chosen,
+            indexes,
+            contents,
+            working_folder: PathBuf::new(),
+            open: Vec::new(),
+            files_read: 0,
+        }
     }
 
     pub fn read(mut self, path: &Path) -> Result<ParsedFile, BadInput> {

@@ -205,3 +205,44 @@ fn a_framework_whose_folder_is_gone_is_not_overlooked() {
     let run = machine.check(&[]).expect(&["warn environment-unreadable"]);
     assert_eq!(software(&run), ["torch unknown"]);
 }
+
+#[test]
+fn another_projects_environment_is_not_the_jobs() {
+    let machine = new_gpu();
+    machine.write("all/.git/HEAD", "");
+    machine.write("all/x/requirements.txt", "torch==2.8.0");
+    machine.write("all/y/requirements.txt", "torch");
+    machine.write("all/x/vendor/.git", "");
+    machine.venv_with_torch("all/y/.venv");
+    machine.venv_with_torch("all/x/vendor/.venv");
+    assert_eq!(prefix(&check_in(&machine, "all/x", &["."]).expect(&[])), machine.text("env"));
+}
+
+#[test]
+fn data_beside_the_environment_does_not_hide_it() {
+    let machine = new_gpu();
+    for number in 0..1500 {
+        fs::create_dir_all(machine.path(&format!("app/data/{number}"))).unwrap();
+        machine.write(&format!("app/{number}.jpg"), "");
+    }
+    let venv = machine.venv_with_torch("app/installer_files/env");
+    assert_eq!(prefix(&check_in(&machine, "app", &[])), venv);
+}
+
+#[test]
+fn a_named_folder_is_checked_whatever_is_skipped_and_is_never_run() {
+    let machine = new_gpu();
+    machine.venv_with_torch("download");
+    machine.check(&["download", "--skip", "project,host"]).expect(&[NO_KERNELS]);
+    machine.check(&["download", "--deep"]).says(&["--deep --python"]);
+    assert!(!machine.path("was-run").exists());
+}
+
+#[test]
+fn a_fix_for_pixi_first_gets_it_a_pip() {
+    let machine = new_gpu();
+    machine.cpu_torch();
+    machine.conda_environment("app/.pixi/envs/default");
+    machine.write("app/.pixi/envs/default/conda-meta/pixi", "");
+    assert!(check_in(&machine, "app", &[]).fix("cpu-only-build").starts_with("pixi add pip\n"));
+}

@@ -8,7 +8,7 @@ fn with_installers() -> Machine {
     let mut machine = new_gpu();
     machine.script("env/bin/pip", "");
     machine.write("env/bin/pip", format!("#!{}", machine.text("env/bin/python")));
-    machine.script("bin/uv", "");
+    machine.link("bin/uv", "/bin/true");
     machine.set("VIRTUAL_ENV", machine.text("env"));
     machine
 }
@@ -98,10 +98,72 @@ fn pasted_lines_are_followed_in_their_order() {
         assert!(headline(&run).starts_with("Ready for torch"), "{text}: {run:?}");
     }
     machine.write("pasted", format!("conda create -n a python=3.8\n{first}"));
-    machine.check(&["-r", "pasted"]).expect(&["warn not-checked"]).says(&["Line 1"]);
+    machine.check(&["-r", "pasted"]).expect(&["warn not-checked"]).says(&["line 1"]);
     machine
         .write("pasted", format!("# Install\n\n```\n{first}\n```\nOr:\n```\npip install jax\n```"));
     machine.run(&["-r", "pasted"]).refused("Markdown");
     machine.write("pasted", "cd a\npip install torch=2.1");
     machine.run(&["-r", "pasted"]).refused("line 2");
+}
+
+#[test]
+fn a_later_line_keeps_or_replaces_as_pip_does() {
+    let machine = with_cpu_torch(Machine::with(driver580().gpu(b200())));
+    let cu128 = format!("pip install torch==2.7.1 -i {INDEX}/cu128");
+    for (text, version) in [
+        (
+            format!("pip uninstall -y torch\npip install 'torch<2.8' -i {INDEX}/cu128"),
+            "2.7.1+cu128",
+        ),
+        (format!("{cu128}\npip uninstall torch\npip install torch==2.8.0"), "2.8.0+cu128"),
+        (format!("{cu128}\npip install -U torch==2.7.1"), "2.7.1+cu128"),
+        (format!("{cu128} > log 2>&1"), "2.7.1+cu128"),
+        ("pip install 'torch<2.4'\npip install 'torch>2.7.1,<2.9'".to_owned(), "2.8.0+cu128"),
+        ("torch == 2.8.0\npip install rich".to_owned(), "2.8.0+cu128"),
+        ("python3.9 -m pip install torch".to_owned(), "2.8.0+cu128"),
+    ] {
+        machine.write("pasted", &text);
+        assert_eq!(
+            machine.check(&["-r", "pasted"]).expect(&[]).json()["software"][0]["version"],
+            version,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_line_that_is_not_followed_leaves_the_result_unknown() {
+    let machine = new_gpu();
+    for line in [
+        "export PIP_INDEX_URL=https://example.org",
+        "bash get.sh",
+        "python setup.py develop",
+        "pip install a || true",
+    ] {
+        for (torch, count) in [("2.8.0", 1), ("2.3.1", 2)] {
+            machine.write("pasted", format!("{line}\npip install torch=={torch}"));
+            let run = machine.check(&["-r", "pasted"]).says(&["line 1 of pasted"]);
+            assert_eq!(
+                (run.code, run.alarms().len(), &*software(&run)[0]),
+                (0, count, "torch unknown"),
+                "{line}"
+            );
+        }
+    }
+}
+
+#[test]
+fn any_spelling_of_the_command_is_checked_or_says_that_it_was_not() {
+    let mut machine = with_installers();
+    machine.write("r.txt", "torch==2.3.1");
+    machine.script("env/bin/pip", "exec some-version-manager pip \"$@\"");
+    for line in ["pip install -r r.txt", "uv -q pip install -r r.txt", "uv pip sync r.txt"] {
+        assert_eq!(install(&machine, line), (125, "2.3.1+cu121".into()), "{line}");
+    }
+    machine.env.remove("VIRTUAL_ENV");
+    let run = machine.run(&["run", "--", "uv", "pip", "install", "torch==2.3.1"]);
+    assert!(run.code == 0 && run.stderr.contains("was not checked: it is not clear"), "{run:?}");
+    machine.venv(".venv");
+    assert_eq!(install(&machine, "uv pip install torch==2.3.1").0, 125);
+    assert!(!machine.path("was-run").exists());
 }

@@ -164,3 +164,64 @@ fn source_code_among_the_requirements_is_read_or_not_checked() {
     machine.distribution("pytorch3d", "0.7.8", "");
     check("pytorch3d @ git+https://example.org/pytorch3d.git").expect(&[]);
 }
+
+#[test]
+fn a_projects_paths_start_in_its_own_folder() {
+    let machine = new_gpu();
+    machine.write("app/requirements.txt", "-e .\ngit+https://example.org/a.git");
+    machine.write("app/pyproject.toml", "[project]\nname = 'app'\ndependencies = ['torch<2.4']");
+    machine.write("pyproject.toml", "[project]\nname = 'other'\ndependencies = ['torch==2.8.0']");
+    let run = machine.check(&["app", "-r", "app/requirements.txt"]);
+    let run = run.expect(&["fail no-kernels-for-gpu", "warn not-checked"]);
+    assert_eq!(run.fix("not-checked"), "cd app\npython -m pip install -r requirements.txt");
+}
+
+#[test]
+fn a_more_exact_file_is_never_passed_over_in_silence() {
+    let machine = new_gpu();
+    machine
+        .write("app/pyproject.toml", "[project]\nname = 'a'\ndependencies = ['torch', 'gsplat']");
+    let run = machine.check(&["app"]).expect(&[]);
+    assert!(run.json()["basis"].as_str().unwrap().contains("1 other package can be checked only"));
+    machine.write("app/uv.lock", "version = 1\nrequires-python = '>=3.10'\n[[package");
+    machine.check(&["app"]).expect(&["warn not-checked"]).says(&["uv.lock"]);
+    std::fs::remove_file(machine.path("app/uv.lock")).unwrap();
+    machine.write("app/requirements.txt", "torch==2.3.1");
+    machine.check(&["app"]).expect(&["fail no-kernels-for-gpu"]);
+    machine.write("app/pixi.toml", "[workspace]\nchannels = []");
+    machine.run(&["app/pixi.toml"]).refused("pixi workspace export");
+}
+
+#[test]
+fn imports_count_where_python_is_the_job() {
+    let machine = new_gpu();
+    machine.write("app/requirements.txt", "torch==2.8.0");
+    machine.write("app/other.py", "import jax");
+    machine.write("app/config.json", llama().to_string());
+    machine.check(&["app"]).expect(&[]);
+    let run = machine.check(&["app/other.py"]).expect(&["warn not-checked"]);
+    assert!(software(&run).contains(&"jax unknown".into()));
+
+    machine.write("native/CMakeLists.txt", "option(WITH_CUDA)");
+    machine.write("native/src/a.cu", "");
+    machine.write("native/models/convert.py", "import torch");
+    machine.check(&["native"]).expect(&["warn nvcc-missing"]);
+}
+
+#[test]
+fn a_found_file_cannot_take_standard_input_or_block() {
+    let machine = new_gpu();
+    let pipe = machine.place("app/pipe");
+    assert!(std::process::Command::new("mkfifo").arg(pipe).status().unwrap().success());
+    machine.write("app/requirements.txt", "torch\n-r pipe");
+    check_in(&machine, "app", &[]).expect(&["warn not-checked"]).says(&["no regular file"]);
+}
+
+#[test]
+fn redact_takes_the_users_name_out_of_the_projects() {
+    let mut machine = new_gpu();
+    machine.set("USER", "zorblat").write("home/zorblat-kernels/a.cu", "");
+    let run = machine.check(&["home/zorblat-kernels", "--redact"]).expect(&["warn nvcc-missing"]);
+    assert!(!run.stdout.contains("zorblat"), "{run:?}");
+    assert!(software(&run)[0].ends_with("-kernels unknown"));
+}

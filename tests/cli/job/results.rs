@@ -4,9 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
 use super::*;
-
-#[path = "../../support/seeded.rs"]
-mod seeded;
+use crate::seeded;
 
 /// Parts of an environment, each with the GPUs on which it is built to work.
 const PARTS: [(&str, &[&str]); 8] = [

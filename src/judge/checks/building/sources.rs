@@ -55,6 +55,9 @@ pub fn own(stack: &Stack, all: &[&CudaSources], finding: Finding) -> Finding {
     let mut finding = finding
         .detail(format!("There is CUDA code to compile in {names}."))
         .needed(JobNeed::unless_known(is_required, Condition::Compiles));
+    if !is_required && all.iter().all(|sources| sources.build == CudaBuild::Nothing) {
+        finding = finding.uncertain("No build file names it, so it may never be given to nvcc.");
+    }
     if finding.kind != &codes::NOT_CHECKED && has_extensions(all) && is_torch_unsettled(stack) {
         finding.fixes = vec![Fix::advice(
             "First install a torch that works here, and check again. nvcc must have the same major \

@@ -27,6 +27,7 @@ use crate::util::text;
 pub use beside_torch::must_avoid_numpy_2;
 pub use plan_certainty::weigh as weigh_plan;
 use subject::Subject;
+pub use unknown::unknown_among_files;
 
 pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     let mut subjects: Vec<_> = stack.job.planned.iter().map(Subject::planned).collect();

@@ -34,8 +34,8 @@ pub fn weigh(stack: &Stack, findings: &mut [Finding]) {
     }
 }
 
-/// The planned packages that a setting may change and those settings, each as a short list.
-pub fn all_in_doubt(stack: &Stack) -> Option<(String, String)> {
+/// The planned packages that a setting may change, and those settings as a short list.
+pub fn all_in_doubt(stack: &Stack) -> Option<(Vec<String>, String)> {
     if stack.job.packages.settings.unfollowed.is_empty() {
         return None;
     }
@@ -52,7 +52,7 @@ pub fn all_in_doubt(stack: &Stack) -> Option<(String, String)> {
         in_doubt.extend((!own.is_empty()).then_some(name));
         labels.extend(own);
     }
-    Some((few(&in_doubt)?, few(labels)?))
+    Some((in_doubt, few(labels)?))
 }
 
 /// The planned packages on which a finding rests, the one that it is about first.

@@ -79,9 +79,7 @@ fn frameworks_of(stack: &Stack, subject: &Subject) -> Vec<String> {
                 .iter()
                 .any(|spec| spec.name == id.to_string() && spec.applies_to(stack.machine))
     };
-    let main = FrameworkId::ALL
-        .into_iter()
-        .filter(|id| ![FrameworkId::Triton, FrameworkId::Onnxruntime].contains(id));
+    let main = FrameworkId::ALL.into_iter().filter(|id| id.stands_alone());
     main.filter(|id| stack.framework(*id).is_some())
         .filter(is_needed)
         .map(|id| id.to_string())

@@ -1,6 +1,6 @@
 //! What was asked for, and is neither installed nor in a table.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::plan_certainty;
 use crate::install::planned::Evidence;
@@ -82,11 +82,23 @@ fn unread_sources(stack: &Stack, specs: &[&Spec]) -> Option<Finding> {
     Some(finding.about_all(names()))
 }
 
+/// How many of the files' packages are in no table. Any of them may have GPU code.
+pub fn unknown_among_files(stack: &Stack) -> usize {
+    let listed = stack.job.packages.other_listed.iter().filter(|spec| !spec.is_reported);
+    let unknown =
+        listed.filter(|spec| is_absent(stack, spec) && !stack.matrix.knows_package(&spec.name));
+    BTreeSet::from_iter(unknown.map(|spec| &spec.name)).len()
+}
+
 /// Even a plan with no fault is no answer, if the installer may choose other files.
 fn unfollowed_settings(stack: &Stack) -> Option<Finding> {
     let (packages, settings) = plan_certainty::all_in_doubt(stack)?;
     let finding = codes::NOT_CHECKED
-        .warn(format!("You may get other files of {packages} than those that were checked."))
+        .warn(format!(
+            "You may get other files of {} than those that were checked.",
+            text::few(&packages, 4)
+        ))
+        .about_all(packages)
         .detail(format!("The check does not follow {settings}."));
     let is_uv_project = stack.job.packages.settings.is_for_uv_project;
     if is_uv_project {

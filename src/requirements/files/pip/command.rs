@@ -1,6 +1,8 @@
 //! The words of `pip install …` and `uv pip install …`.
 
-use super::options::{self, LineOptions};
+use super::options::LineOptions;
+use crate::requirements::files::settings::python_version_in;
+use crate::util::units::Version;
 
 /// The options of both programs that take a value, with their short names.
 const WITH_VALUE: &str = "requirement:r requirements constraint:c constraints editable:e index-url:i \
@@ -23,9 +25,19 @@ const SYNONYMS: [(&str, &str); 6] = [
     ("ignore-installed", "force-reinstall"),
 ];
 
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Action {
+    #[default]
+    Install,
+    Uninstall,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct InstallCommand {
+    pub action: Action,
     pub is_uv: bool,
+    /// The 3.8 of `python3.8 -m pip`, `pip3.8` or `--python 3.8`.
+    pub(super) python_version: Option<Version>,
     pub(super) options: LineOptions,
     /// The names of the variables that are set before it.
     pub(super) variables: Vec<String>,
@@ -34,11 +46,10 @@ pub struct InstallCommand {
 impl InstallCommand {
     /// None for any other command. `words` start with the program, or with `python -m`.
     pub fn of(words: &[String]) -> Option<Self> {
-        let is_prefix = |word: &&String| {
-            ["$", ">", "sudo"].contains(&word.as_str()) || variable_set_by(word).is_some()
-        };
+        let is_prefix = |word: &&String| *word == "sudo" || variable_set_by(word).is_some();
         let (before, words) = words.split_at(words.iter().take_while(is_prefix).count());
         let variables = before.iter().filter_map(|word| variable_set_by(word)).collect();
+        let started = words.first()?.replace("pip", "python");
         let words = match words.iter().take(4).position(|word| word == "-m") {
             Some(place) => &words[place + 1..],
             None => words,
@@ -50,35 +61,28 @@ impl InstallCommand {
             return None;
         }
         let mut options = parse(&words[1..]);
-        let action: &[&str] = if is_uv { &["pip", "install"] } else { &["install"] };
-        if !options.stray_words.iter().take(action.len()).eq(action) {
+        let mut operands = std::mem::take(&mut options.stray_words).into_iter();
+        if is_uv && operands.next()? != "pip" {
             return None;
         }
-        options.stray_words.drain(..action.len());
-        Some(Self { is_uv, options, variables })
+        let action = match operands.next()?.as_str() {
+            "install" => Action::Install,
+            "uninstall" => Action::Uninstall,
+            "sync" if is_uv => {
+                operands.by_ref().for_each(|file| options.push("requirement", &file));
+                Action::Install
+            }
+            _ => return None,
+        };
+        options.stray_words = operands.collect();
+        let python_version = python_version_in(options.first("python").unwrap_or(&started));
+        Some(Self { action, is_uv, python_version, options, variables })
     }
 
-    pub(super) fn of_requirement(word: &str) -> Self {
+    pub(super) fn of_requirement(line: &str) -> Self {
         let mut command = Self::default();
-        command.options.stray_words.push(word.to_owned());
+        command.options.stray_words.push(line.to_owned());
         command
-    }
-
-    /// Those on one line of a shell, each as its words. Empty if it has an open quote.
-    pub(super) fn split_line(line: &str) -> Vec<Vec<String>> {
-        let mut commands = vec![Vec::new()];
-        for word in options::words(line).unwrap_or_default() {
-            let ends = ["&&", "||", "|"].contains(&word.as_str());
-            let own = if ends { "" } else { word.trim_end_matches(';') };
-            if let Some(last) = commands.last_mut().filter(|_| !own.is_empty()) {
-                last.push(own.to_owned());
-            }
-            if own != word {
-                commands.push(Vec::new());
-            }
-        }
-        commands.retain(|words| !words.is_empty());
-        commands
     }
 
     /// The Python that it is told to change.
@@ -144,10 +148,11 @@ fn entries(list: &'static str) -> impl Iterator<Item = (&'static str, &'static s
 
 #[cfg(test)]
 mod tests {
+    use super::super::pasted;
     use super::*;
 
     fn command(line: &str) -> Option<InstallCommand> {
-        InstallCommand::of(&InstallCommand::split_line(line)[0])
+        InstallCommand::of(&pasted::split(line).unwrap()[0])
     }
 
     #[test]
@@ -166,7 +171,7 @@ mod tests {
             );
         }
         for line in
-            ["pip uninstall torch", "pipx install torch", "uv tool install a", "pip", "pip==24"]
+            ["pip download torch", "pipx install torch", "uv tool install a", "pip", "pip==24"]
         {
             assert!(command(line).is_none(), "{line}");
         }

@@ -4,6 +4,7 @@ mod command;
 pub mod installs;
 mod lines;
 mod options;
+pub mod pasted;
 
 use std::path::Path;
 
@@ -13,7 +14,7 @@ use super::settings::Setting;
 use super::{Unread, foreign, pyproject};
 use crate::requirements::spec::{Marker, RequirementParts};
 use crate::requirements::{Index, Spec, leading_name, location, validate};
-pub use command::InstallCommand;
+pub use command::{Action, InstallCommand};
 use options::LineOptions;
 
 /// What a file's requirements are.
