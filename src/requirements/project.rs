@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::source_code::{CudaBuild, CudaSources, imported_by_script, imported_framework};
+use super::source_code::{CudaSources, SourceSearch, imported_by_script, imported_framework};
 use super::{Files, PlanFor, Spec};
 use crate::snapshot::FrameworkId;
 use crate::util::input;
@@ -85,7 +85,11 @@ pub fn roots_above(folder: &Path) -> Vec<PathBuf> {
 impl Project {
     /// `is_known` says whether the tables have a package.
     pub fn read(folder: &Path, is_known: &dyn Fn(&str) -> bool) -> Self {
-        let mut project = Self::with_only_sources(folder);
+        Self::with_only_sources(folder).with_files(is_known)
+    }
+
+    fn with_files(self, is_known: &dyn Fn(&str) -> bool) -> Self {
+        let (folder, mut project) = (&self.folder.clone(), self);
         let mut best = Names::Nothing;
         for name in USUAL_FILES.iter().chain(&OTHER_FORMATS) {
             let path = inside(folder, name);
@@ -132,9 +136,14 @@ impl Project {
 
     /// For a project whose files the user has chosen.
     pub fn with_only_sources(folder: &Path) -> Self {
+        Self::with_sources(folder, SourceSearch::Always)
+    }
+
+    fn with_sources(folder: &Path, search: SourceSearch) -> Self {
         let real = dunce::canonicalize(folder).unwrap_or_default();
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        let cuda_sources = (!is_home_or_top(&real)).then(|| CudaSources::find(&name, folder));
+        let cuda_sources =
+            (!is_home_or_top(&real)).then(|| CudaSources::find(&name, folder, search));
         Self { folder: folder.to_owned(), cuda_sources: cuda_sources.flatten(), ..Self::default() }
     }
 
@@ -143,10 +152,8 @@ impl Project {
         let here = dunce::canonicalize(".").ok()?;
         let own = (is_project(&here) && !is_home_or_top(&here)).then(|| PathBuf::from("."));
         let read = |root: PathBuf| {
-            let mut project = Self { was_found: true, ..Self::read(&root, is_known) };
-            // A stray file is too little to trouble someone who has not asked.
-            project.cuda_sources.take_if(|sources| sources.build == CudaBuild::Nothing);
-            project
+            let project = Self::with_sources(&root, SourceSearch::IfABuildNamesCuda);
+            Self { was_found: true, ..project.with_files(is_known) }
         };
         own.into_iter().chain(roots_above(&here)).map(read).find(Self::is_for_gpu)
     }

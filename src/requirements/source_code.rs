@@ -9,7 +9,7 @@ use crate::util::input;
 use crate::util::units::Size;
 use crate::util::walk::{self, Limits, Listing};
 
-const LIMITS: Limits = Limits { depth: 6, folders: 1500, entries: 30_000 };
+const LIMITS: Limits = Limits { depth: 6, folders: 1500, entries: 15_000 };
 const MAX_FILE_SIZE: Size = Size::mib(1);
 /// What lies in these is no part of the job.
 const ASIDE: [&str; 9] =
@@ -44,31 +44,26 @@ pub enum CudaBuild {
     Always,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum SourceSearch {
+    Always,
+    /// A stray file is too little to trouble someone who has not asked.
+    IfABuildNamesCuda,
+}
+
 impl SourceCode {
     /// None for a project with nothing for nvcc.
     pub(super) fn in_folder(name: &str, folder: &Path) -> Option<Self> {
         if !["pyproject.toml", "setup.py"].iter().any(|file| folder.join(file).is_file()) {
             return Some(Self::Unread);
         }
-        CudaSources::find(name, folder).map(Self::Cuda)
+        CudaSources::find(name, folder, SourceSearch::Always).map(Self::Cuda)
     }
 }
 
 impl CudaSources {
-    pub fn find(name: &str, folder: &Path) -> Option<Self> {
-        let setup = read(&folder.join("setup.py"));
-        let mut example = None;
-        walk::walk(folder, LIMITS, |listing| {
-            if example.is_some() || !is_own_code(listing) {
-                return false;
-            }
-            let file = listing.files.iter().find(|file| file.ends_with(".cu"));
-            example = file.map(|file| listing.path.join(file));
-            true
-        });
-        let example = example.and_then(|path| Some(path.strip_prefix(folder).ok()?.to_owned()));
-        let example = example.or(setup.contains("CUDAExtension(").then(|| "setup.py".into()))?;
-        let cmake = read(&folder.join("CMakeLists.txt"));
+    pub fn find(name: &str, folder: &Path, search: SourceSearch) -> Option<Self> {
+        let (setup, cmake) = (read(&folder.join("setup.py")), read(&folder.join("CMakeLists.txt")));
         let names_cuda = |text: &str| {
             ["cuda", "nvcc", ".cu"].iter().any(|word| text.to_lowercase().contains(word))
         };
@@ -77,20 +72,40 @@ impl CudaSources {
             CudaBuild::Always
         } else if for_make || names_cuda(&setup) {
             CudaBuild::OnCondition
-        } else {
+        } else if search == SourceSearch::Always {
             CudaBuild::Nothing
+        } else {
+            return None;
         };
-        let folder = dunce::canonicalize(folder).ok()?;
-        let may_be_extension = setup.contains("torch") || !for_make;
-        Some(Self { name: name.to_owned(), folder, example, build, may_be_extension })
+        let in_setup = setup.contains("CUDAExtension(").then(|| "setup.py".into());
+        Some(Self {
+            name: name.to_owned(),
+            example: first_cuda_file(folder).or(in_setup)?,
+            folder: dunce::canonicalize(folder).ok()?,
+            build,
+            may_be_extension: setup.contains("torch") || !for_make,
+        })
     }
+}
+
+fn first_cuda_file(folder: &Path) -> Option<PathBuf> {
+    let mut found = None;
+    walk::walk(folder, LIMITS, |listing| {
+        if found.is_some() || !is_own_code(listing) {
+            return false;
+        }
+        let file = listing.files.iter().find(|file| file.ends_with(".cu"));
+        found = file.map(|file| listing.path.join(file));
+        true
+    });
+    Some(found?.strip_prefix(folder).ok()?.to_owned())
 }
 
 /// The framework that most of a project's Python files import, with any range from its setup.py.
 pub fn imported_framework(folder: &Path) -> Option<Spec> {
     const MAX_FILES: usize = 100;
     let mut sources = Vec::new();
-    walk::walk(folder, Limits { depth: 3, ..LIMITS }, |listing| {
+    walk::walk(folder, Limits { depth: 3, entries: 3000, ..LIMITS }, |listing| {
         if sources.len() >= MAX_FILES || !is_own_code(listing) {
             return false;
         }

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// A folder with more than these holds data. The rest of it is not read, nor anything below it.
-const MAX_ENTRIES: usize = 500;
+const MAX_ENTRIES: usize = 250;
 const MAX_FOLDERS: usize = 100;
 /// People keep data beside their code, so more of the root is read.
-const MAX_ENTRIES_OF_ROOT: usize = 20_000;
+const MAX_ENTRIES_OF_ROOT: usize = 10_000;
 /// Large, and never what a project is made of.
 const SKIPPED: [&str; 4] = [".git", "node_modules", "__pycache__", "site-packages"];
 

@@ -34,6 +34,30 @@ fn environments_of_uv_conda_and_debian() {
 }
 
 #[test]
+fn uv_run_lays_its_own_environment_over_the_projects() {
+    const MAKE_WHEEL: &str = "import zipfile
+with zipfile.ZipFile('a-1-py3-none-any.whl', 'w') as wheel:
+    wheel.writestr('a-1.dist-info/METADATA', 'Metadata-Version: 2.1\\nName: a\\nVersion: 1\\n')
+    wheel.writestr('a-1.dist-info/WHEEL', 'Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n')
+    wheel.writestr('a-1.dist-info/RECORD', '')";
+    let machine = Machine::healthy();
+    let folder = machine.place("\u{e4} 100%/a").parent().unwrap().to_owned();
+    let run = |program: &str, arguments: &[&str]| {
+        Run::of(machine.command_for(program).args(arguments).current_dir(&folder))
+    };
+    let uv = part("uv/uv").display().to_string();
+    assert_eq!(run("/usr/bin/python3", &["-c", MAKE_WHEEL]).code, 0);
+    assert_eq!(run(&uv, &["venv", "--python", "/usr/bin/python3"]).code, 0);
+    machine.cpu_torch();
+    let site = folder.join(".venv/lib/python3.11/site-packages");
+    std::fs::remove_dir_all(&site).unwrap();
+    std::fs::rename(machine.path(SITE), site).unwrap();
+
+    let words = ["run", "--offline", "--with", "a-1-py3-none-any.whl", BINARY, "--json"];
+    assert_eq!(run(&uv, &words).findings(), ["fail cpu-only-build"]);
+}
+
+#[test]
 fn the_version_in_the_file_of_each_ptxas_is_the_one_that_it_prints() {
     for version in ["11.7.99", "11.8.89", "12.2.140", "12.4.131", "12.9.86", "13.0.88", "13.5.37"] {
         let machine = Machine::healthy();

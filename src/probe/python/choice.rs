@@ -33,8 +33,12 @@ pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Searc
     };
 
     let is_usual = |candidate: &Candidate| {
+        let Some(usual) = usual.known() else { return false };
         let own = files::path(&candidate.facts.prefix);
-        usual.known().is_some_and(|usual| is_same_folder(&files::path(&usual.prefix), &own))
+        // `uv run --with` lays an environment of its own over the project's.
+        let site = candidate.python.known().and_then(|python| python.site.as_ref());
+        is_same_folder(&files::path(&usual.prefix), &own)
+            || site.is_some_and(|site| usual.import_path.contains(site))
     };
     let place_of_usual = found.iter().position(is_usual);
     let keeps_usual = match search {

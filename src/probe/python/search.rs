@@ -10,7 +10,7 @@ use crate::snapshot::{Cause, Failure};
 use crate::util::walk::{self, Limits, Listing};
 
 /// Deep enough for `.pixi/envs/default`.
-const LIMITS: Limits = Limits { depth: 3, folders: 1000, entries: 20_000 };
+const LIMITS: Limits = Limits { depth: 3, folders: 1000, entries: 8000 };
 const MAX_FOUND: usize = 12;
 /// It takes milliseconds, unless a mount below the folder hangs.
 const TIME_LIMIT: Duration = Duration::from_secs(2);

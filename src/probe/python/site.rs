@@ -89,12 +89,16 @@ impl Contents {
     }
 }
 
-/// The folders in `import site; site.addsitedir("…")`, by which uv lays one environment over others.
+/// The folders in `site.addsitedir("…")`, by which uv lays one environment over others. Newer
+/// releases wrap each in `os.fsdecode(b"…")`.
 fn added_sites(code: &str) -> impl Iterator<Item = PathBuf> {
-    code.split("site.addsitedir(").skip(1).filter_map(|rest| {
-        let quote = rest.chars().next().filter(|first| ['"', '\''].contains(first))?;
-        let (folder, _) = rest[1..].split_once(&format!("{quote})"))?;
-        Some(files::path(folder.replace(r"\\", r"\"))).filter(|folder| folder.is_absolute())
+    code.split("site.addsitedir(").skip(1).filter_map(|call| {
+        let literal = call.split_once(".fsdecode(b").map_or(call, |(_, literal)| literal);
+        let quote = literal.chars().next().filter(|first| ['"', '\''].contains(first))?;
+        let (escaped, _) = literal[1..].split_once(&format!("{quote})"))?;
+        let encoded = escaped.replace('%', "%25").replace(r"\\", "%5C").replace(r"\x", "%");
+        let bytes = Vec::from_iter(percent_encoding::percent_decode_str(&encoded));
+        Some(files::path(path_text::from_bytes(&bytes))).filter(|folder| folder.is_absolute())
     })
 }
 
