@@ -6,6 +6,7 @@ mod deadline;
 mod explain;
 mod facts;
 mod help;
+mod meaning;
 mod output;
 mod parse;
 mod print;

@@ -8,6 +8,7 @@ use crate::probe::files;
 use crate::probe::link_map::{Handle, LinkMap};
 use crate::probe::loader::Loader;
 use crate::snapshot::Os;
+use crate::util::input;
 use crate::util::units::Version;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -105,7 +106,7 @@ impl Layout {
     }
 
     fn as_virtual(&self) -> Option<Self> {
-        let settings = files::read_text(self.prefix.join("pyvenv.cfg"))?;
+        let settings = input::read_regular_file(&self.prefix.join("pyvenv.cfg")).ok()?;
         let setting = |wanted: &str| {
             let mut pairs = settings.lines().filter_map(|line| line.split_once('='));
             let found = pairs.rfind(|(key, _)| key.trim().eq_ignore_ascii_case(wanted));
@@ -144,7 +145,7 @@ impl Layout {
         let minor = |name: &String| name.strip_prefix("python3")?.split('.').next()?.parse().ok();
         let version = names.iter().find_map(minor).map(|minor| Version::new(&[3, minor]));
 
-        let list = files::read_text(self.prefix.join(list))?;
+        let list = input::read_regular_file(&self.prefix.join(list)).ok()?;
         let lines = list.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let (imports, folders): (Vec<_>, Vec<_>) =
             lines.filter(|line| !line.is_empty()).partition(|line| line.starts_with("import "));

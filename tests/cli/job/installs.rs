@@ -104,6 +104,8 @@ fn pasted_lines_are_followed_in_their_order() {
     machine.run(&["-r", "pasted"]).refused("Markdown");
     machine.write("pasted", "cd a\npip install torch=2.1");
     machine.run(&["-r", "pasted"]).refused("line 2");
+    machine.write("pasted", "pip install a\n".repeat(1001));
+    machine.run(&["-r", "pasted"]).refused("limit of 1000 commands");
 }
 
 #[test]

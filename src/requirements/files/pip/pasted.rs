@@ -9,6 +9,8 @@ use crate::requirements::files::foreign;
 use crate::requirements::files::reader::{FileReader, name_of};
 use crate::requirements::files::settings::UnfollowedSetting;
 
+/// Each is compared with all before it.
+const MAX_COMMANDS: usize = 1000;
 /// These change no package. Any other program may.
 const HARMLESS: [&str; 16] = [
     "git",
@@ -86,6 +88,9 @@ pub fn read(reader: &mut FileReader, path: &Path, text: &str) -> Result<(), Stri
             let label = format!("line {number} of {}", name_of(path));
             reader.contents.unfollowed.push(UnfollowedSetting::of_all(&label));
         }
+    }
+    if commands.len() > MAX_COMMANDS {
+        return Err(format!("more than the limit of {MAX_COMMANDS} commands"));
     }
     let is_alone = commands.iter().filter(|(_, own, _)| own.action == Action::Install).count() == 1;
     let mut removed = Vec::new();
