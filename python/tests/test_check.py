@@ -32,7 +32,7 @@ def test_a_healthy_machine_is_ready():
 def test_an_option_that_does_nothing_is_pointed_out(capsys):
     report = check(no_probe=True, deep=True)
     assert "--deep does nothing together with --no-probe" in capsys.readouterr().err
-    assert str(report).endswith("Nothing was checked. No GPU was tested.")
+    assert str(report).endswith("Not sure: nothing was checked. No GPU was tested.")
 
 
 def test_too_little_memory_is_a_finding_with_a_fix(driver):
@@ -68,7 +68,7 @@ def test_every_option_of_the_program_has_a_keyword(binary):
     usage = subprocess.check_output([binary, "check", "--help"], text=True)
     options = set(re.findall(r"^ +(?:-\w, )?--([\w-]+)", usage, re.MULTILINE))
     keywords = {name.rstrip("_").replace("_", "-") for name in inspect.signature(check).parameters}
-    assert keywords == options - {"help", "json", "quiet", "verbose", "color", "warn-only"}
+    assert keywords - {"path"} == options - {"help", "json", "quiet", "verbose", "color", "warn-only"}
 
 
 @pytest.mark.parametrize(

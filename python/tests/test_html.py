@@ -7,6 +7,7 @@ from cuda_preflight import Recommendations, Report, check, recommend
 from simulation import RTX_4090
 
 MARKUP = "<script>alert(1)</script>\"'><img src=x onerror=y>&amp;\x1b\u202e"
+NO_SHARED_LINE = {"shared_checks": "", "shared_line": ""}
 
 
 def parse(result):
@@ -58,7 +59,7 @@ def test_bars_are_in_proportion_and_equal_ones_are_merged(driver, monkeypatch):
 
 def test_unknown_memory_has_no_bar():
     page = parse(check(no_probe=True, assume={"gpu": "8.9"}))
-    assert "vram 0" in text(page)
+    assert "Unknown: driver, vram" in text(page)
     assert bars(page) == []
 
 
@@ -81,7 +82,7 @@ def test_the_bar_shows_what_kernels_hold(driver, mine, widths, legend):
     data = copy.deepcopy(check().data)
     this, other = sorted(data["machine"]["gpus"]["value"][0]["processes"], key=lambda p: p["pid"])
     this["kernel"], other["kernel"] = "this", "other"
-    page = parse(Report(True, data, {}))
+    page = parse(Report(True, data, NO_SHARED_LINE))
     assert bars(page) == [widths]
     assert all(entry in text(page) for entry in legend)
 
