@@ -68,7 +68,8 @@ def test_every_option_of_the_program_has_a_keyword(binary):
     usage = subprocess.check_output([binary, "check", "--help"], text=True)
     options = set(re.findall(r"^ +(?:-\w, )?--([\w-]+)", usage, re.MULTILINE))
     keywords = {name.rstrip("_").replace("_", "-") for name in inspect.signature(check).parameters}
-    assert keywords - {"path"} == options - {"help", "json", "quiet", "verbose", "color", "warn-only"}
+    keywords.remove("path")
+    assert keywords == options - {"help", "json", "quiet", "verbose", "color", "warn-only"}
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def with_markup(value, key=None):
         return {key: with_markup(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [with_markup(item) for item in value]
-    is_text = isinstance(value, str) and key not in ("id", "status", "severity", "verdict")
+    picks_layout = key in ("id", "status", "severity", "verdict", "shared_checks")
+    is_text = isinstance(value, str) and not picks_layout
     return value + MARKUP if is_text else value
 
 
@@ -110,7 +111,7 @@ def test_no_string_can_add_markup(driver):
         (Recommendations, recommend("torch", "tensorflow<1")),
         (Recommendations, recommend(assume="gpu=none")),
     ]:
-        page = parse(kind(result.ok, with_markup(result.data), {}))
+        page = parse(kind(result.ok, with_markup(result.data), with_markup(result._texts)))
         assert shape(page) == shape(parse(result))
         assert "<script>alert(1)</script>" in text(page)
         assert "\u202e" not in text(page)

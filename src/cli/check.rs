@@ -18,7 +18,7 @@ use crate::probe::{self, Search};
 use crate::render::rank;
 use crate::render::report::{self, Detail};
 use crate::report::{Policy, Report, ReportedFinding, Severity, Verdict};
-use crate::requirements::{Project, Spec};
+use crate::requirements::{Project, Spec, project};
 use crate::snapshot::{Container, Snapshot};
 use crate::util::input::{self, BadInput};
 use crate::util::text;
@@ -95,9 +95,10 @@ impl Checker {
         {
             return None;
         }
+        let folders = Some(project::around_here()).filter(|folders| !folders.is_empty())?;
         let (wanted, matrix) = (self.packages.wanted.clone(), Arc::clone(&self.facts.matrix));
         let read = move || {
-            let project = Project::around_here(&|name| matrix.knows_package(name))?;
+            let project = Project::first_for_gpu(&folders, &|name| matrix.knows_package(name))?;
             Some(Request::read(
                 Wanted { project: Some(project), ..wanted },
                 &input::read_regular_file,

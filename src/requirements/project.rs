@@ -82,6 +82,13 @@ pub fn roots_above(folder: &Path) -> Vec<PathBuf> {
     roots
 }
 
+/// The projects that the current folder is or is in, the nearest first.
+pub fn around_here() -> Vec<PathBuf> {
+    let Ok(here) = dunce::canonicalize(".") else { return Vec::new() };
+    let own = (is_project(&here) && !is_home_or_top(&here)).then(|| PathBuf::from("."));
+    own.into_iter().chain(roots_above(&here)).collect()
+}
+
 impl Project {
     /// `is_known` says whether the tables have a package.
     pub fn read(folder: &Path, is_known: &dyn Fn(&str) -> bool) -> Self {
@@ -147,15 +154,13 @@ impl Project {
         Self { folder: folder.to_owned(), cuda_sources: cuda_sources.flatten(), ..Self::default() }
     }
 
-    /// The nearest project around the current folder that has anything to do with the GPU.
-    pub fn around_here(is_known: &dyn Fn(&str) -> bool) -> Option<Self> {
-        let here = dunce::canonicalize(".").ok()?;
-        let own = (is_project(&here) && !is_home_or_top(&here)).then(|| PathBuf::from("."));
-        let read = |root: PathBuf| {
-            let project = Self::with_sources(&root, SourceSearch::IfABuildNamesCuda);
+    /// The first of these that has anything to do with the GPU. Nobody has named them.
+    pub fn first_for_gpu(folders: &[PathBuf], is_known: &dyn Fn(&str) -> bool) -> Option<Self> {
+        let read = |folder: &PathBuf| {
+            let project = Self::with_sources(folder, SourceSearch::IfABuildNamesCuda);
             Self { was_found: true, ..project.with_files(is_known) }
         };
-        own.into_iter().chain(roots_above(&here)).map(read).find(Self::is_for_gpu)
+        folders.iter().map(read).find(Self::is_for_gpu)
     }
 
     fn is_for_gpu(&self) -> bool {

@@ -156,3 +156,11 @@ fn sigterm_ends_the_check_too_and_starts_nothing() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.signal(), output.stdout), (Some(15), Vec::new()));
 }
+
+#[test]
+fn a_hung_folder_below_does_not_keep_a_bare_check_from_the_gpu() {
+    let machine = with_hung_mount(Machine::healthy());
+    machine.write("hung/a", "");
+    let run = machine.check(&[]).expect(&["warn not-checked"]).says(&["could not be searched"]);
+    assert_eq!(run.status("jit"), "pass");
+}

@@ -159,7 +159,7 @@ fn a_kernels_python_is_checked_though_another_is_first_on_path() {
         .run(&python, &["-B", "-m", "ipykernel_launcher", "-f", "kernel.json"])
         .into_report();
     assert_eq!(run.fact("/python/value/executable"), python);
-    assert_eq!(run.fact("/python/value/site"), dos(root.join("lib/site-packages")));
+    assert_eq!(run.fact("/python/value/site"), dos(root.join("Lib/site-packages")));
 }
 
 #[test]
@@ -222,6 +222,7 @@ fn a_found_environment_is_read_as_its_real_python_reads_it() {
         for facts in [&mut said, &mut read] {
             facts[3].as_array_mut().unwrap().retain(|folder| *folder != standard);
         }
-        assert_eq!(read, said);
+        // Windows ignores the case, and Python spells Lib in both ways.
+        assert_eq!(read.to_string().to_lowercase(), said.to_string().to_lowercase());
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::layout::Layout;
 use crate::probe;
 use crate::requirements::project;
-use crate::snapshot::{Cause, Failure};
+use crate::snapshot::Failure;
 use crate::util::walk::{self, Limits, Listing};
 
 /// Deep enough for `.pixi/envs/default`.
@@ -44,7 +44,7 @@ impl Search {
             found.find(|found| !found.is_empty()).unwrap_or_default()
         };
         probe::within(TIME_LIMIT, search)
-            .map_err(|_| Failure::new("looking for the project's environment", Cause::Timeout))
+            .map_err(|problem| Failure::unreadable("searching it", problem))
     }
 }
 
