@@ -228,7 +228,9 @@ pub fn within<T: Send + 'static>(
         .spawn(move || sender.send(work()))
         .map_err(|error| format!("could not start: {error}"))?;
     result.recv_timeout(limit).map_err(|error| match error {
-        RecvTimeoutError::Timeout => format!("did not end within {} s", limit.as_secs_f64()),
+        RecvTimeoutError::Timeout => {
+            format!("did not end within {} s", (limit.as_secs_f64() * 100.0).round() / 100.0)
+        }
         RecvTimeoutError::Disconnected => "failed".to_owned(),
     })
 }

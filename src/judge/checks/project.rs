@@ -87,7 +87,8 @@ fn search_failed(stack: &Stack) -> Option<Finding> {
     let advice = format!("Name the job's environment with {}.", stack.caller().option("python"));
     let finding = codes::NOT_CHECKED
         .warn("The current folder could not be searched for an environment.")
-        .detail(format!("Reason: the search {}.", failure.detail));
+        .detail(format!("Reason: {failure}"))
+        .hidden_if(|cause, _| cause.kind == &codes::NOT_CHECKED && cause.is_failure());
     (!stack.machine.has_gpu_software()).then(|| finding.fix(Fix::advice(advice)))
 }
 

@@ -17,16 +17,21 @@ pub struct Choice {
 }
 
 /// One of the project's environments.
+#[derive(Clone)]
 struct Candidate {
     facts: Environment,
     python: Fact<Python>,
 }
 
 pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Search) -> Choice {
+    let searching = (!matches!(search, Search::Nowhere | Search::OnlyPath)).then(|| {
+        let (its_context, search) = (context.clone(), search.clone());
+        context.session.spawn("environments", move |_| candidates(&its_context, &search))
+    });
     let usual = Interpreter::usual(named, *search == Search::OnlyPath);
     let is_users_choice = usual.as_ref().is_some_and(|own| own.source != PythonSource::Path);
     let usual = usual.map_or(Fact::Absent, |own| describe(context, own));
-    let mut found = match candidates(context, search) {
+    let mut found = match searching.map_or(Ok(Vec::new()), |task| task.result()?) {
         Ok(found) if !found.is_empty() => found,
         Ok(_) => return Choice { python: usual, environments: Fact::Skipped },
         Err(failure) => return Choice { python: usual, environments: Fact::Failed(failure) },
@@ -60,7 +65,7 @@ pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Searc
 
 fn candidates(context: &ProbeContext, search: &Search) -> Result<Vec<Candidate>, Failure> {
     let mut candidates = Vec::new();
-    for layout in search.environments()? {
+    for layout in search.environments(context.session.deadline)? {
         let is_named = matches!(search, Search::In(own) if is_same_folder(own, &layout.prefix));
         // An installer keeps a Python of its own beside the one that it makes for the app.
         let may_be_a_tool = layout.is_installation() && !is_named;

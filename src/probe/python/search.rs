@@ -1,7 +1,7 @@
 //! Finds the environments of a project, by their content.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::layout::Layout;
 use crate::probe;
@@ -30,7 +30,7 @@ pub enum Search {
 
 impl Search {
     /// The nearest first.
-    pub(super) fn environments(&self) -> Result<Vec<Layout>, Failure> {
+    pub(super) fn environments(&self, deadline: Instant) -> Result<Vec<Layout>, Failure> {
         let folder = match self {
             Self::Nowhere | Self::OnlyPath => return Ok(Vec::new()),
             Self::AroundHere => Path::new("."),
@@ -43,8 +43,10 @@ impl Search {
             let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root, &folder));
             found.find(|found| !found.is_empty()).unwrap_or_default()
         };
-        probe::within(TIME_LIMIT, search)
-            .map_err(|problem| Failure::unreadable("searching it", problem))
+        // The packages still have to be read afterwards.
+        let left = deadline.saturating_duration_since(Instant::now());
+        probe::within(TIME_LIMIT.min(left / 2), search)
+            .map_err(|problem| Failure::unreadable("the search", format!("it {problem}")))
     }
 }
 
