@@ -149,8 +149,11 @@ impl Layout {
         let lines = list.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
         let (imports, folders): (Vec<_>, Vec<_>) =
             lines.filter(|line| !line.is_empty()).partition(|line| line.starts_with("import "));
-        let folder = |line: &str| self.prefix.join(line.replace('\\', "/")).components().collect();
-        let mut sites: Vec<PathBuf> = folders.into_iter().map(folder).collect();
+        let folder = |line: &str| {
+            let path = std::path::absolute(self.prefix.join(line.replace('\\', "/"))).ok()?;
+            Some(path.components().collect())
+        };
+        let mut sites: Vec<PathBuf> = folders.into_iter().filter_map(folder).collect();
         if imports.contains(&"import site") {
             sites.extend(own_sites(&self.prefix, Path::new(WINDOWS_LIBRARY)));
         }
