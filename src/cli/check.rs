@@ -87,10 +87,8 @@ impl Checker {
     }
 
     fn found_request(&self, machine: &Snapshot) -> Option<Request> {
-        let is_installed_somewhere = machine.has_gpu_software()
-            || machine.other_environments().any(|other| other.has_gpu_software);
         if !self.may_find_files
-            || is_installed_somewhere
+            || machine.has_gpu_software_anywhere()
             || machine.environments.failure().is_some()
         {
             return None;

@@ -135,7 +135,7 @@ impl Options {
 pub fn refuse_two_models(given: &ArgMatches) -> Result<(), BadInput> {
     let mut models = given.try_get_many::<PathBuf>("model").ok().flatten().into_iter().flatten();
     let Some(first) = models.next() else { return Ok(()) };
-    match models.find(|other| files::real(other) != files::real(first)) {
+    match models.find(|other| !files::is_same(other, first)) {
         Some(other) => Err(BadInput(format!(
             "--model is given twice, as {} and as {}; give only one",
             first.display(),

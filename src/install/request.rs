@@ -101,7 +101,7 @@ impl Request {
 
 /// A framework in the system's Python says nothing of what a project will get.
 fn has_jobs_environment(machine: &Snapshot) -> bool {
-    let is_chosen = machine.environments.items().iter().any(|environment| environment.is_chosen);
+    let is_chosen = machine.chosen_environment().is_some();
     let source = machine.python.known().map(|python| python.source);
     machine.has_gpu_software() && (is_chosen || source.is_some_and(|own| own != PythonSource::Path))
 }

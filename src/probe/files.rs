@@ -69,6 +69,11 @@ pub fn real(path: impl AsRef<Path>) -> PathBuf {
     dunce::canonicalize(&path).unwrap_or_else(|_| path.as_ref().to_owned())
 }
 
+/// Whether both lead to one place, behind any links.
+pub fn is_same(one: impl AsRef<Path>, other: impl AsRef<Path>) -> bool {
+    real(one) == real(other)
+}
+
 pub fn variable_path(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }

@@ -123,9 +123,7 @@ pub fn find_all(
     let active = toolkits.items().iter().find(|toolkit| toolkit.active);
     if let Some(own) = active.and_then(|toolkit| toolkit.ptxas.as_ref()).map(files::path) {
         let own = own.as_path();
-        let is_own = |path: &PathBuf| {
-            path == own || (cfg!(windows) && files::real(path) == files::real(own))
-        };
+        let is_own = |path: &PathBuf| path == own || (cfg!(windows) && files::is_same(path, own));
         let examine = |origin| ptxas_runner.examine(own, origin, Some(PtxasSearch::default()));
         match on_path.iter().position(is_own) {
             Some(place) => started[place] = examine(Origin::Path),

@@ -223,6 +223,16 @@ impl Snapshot {
             || self.packages.items().iter().any(Software::uses_gpu_or_framework)
     }
 
+    /// Or else one of the project's environments that were not checked.
+    pub fn has_gpu_software_anywhere(&self) -> bool {
+        self.has_gpu_software() || self.other_environments().any(|other| other.has_gpu_software)
+    }
+
+    /// The project's environment that was checked, if one was.
+    pub fn chosen_environment(&self) -> Option<&Environment> {
+        self.environments.items().iter().find(|environment| environment.is_chosen)
+    }
+
     /// The project's environments that were not checked.
     pub fn other_environments(&self) -> impl Iterator<Item = &Environment> {
         self.environments.items().iter().filter(|environment| !environment.is_chosen)

@@ -138,14 +138,11 @@ fn check_for_job(stack: &Stack, to_compile: &[&CudaSources], diagnostics: &mut D
 
 /// Another nvcc has other limits, so its own problems come before those of the host compiler.
 fn obstacles(stack: &Stack, nvcc: &Nvcc) -> Vec<Finding> {
-    let findings = [
-        release::against_gpus(stack, nvcc, None),
-        release::against_framework(stack, nvcc),
-        release::against_driver(stack, nvcc),
+    let of_trial = [
         host::unsupported(stack, nvcc).or_else(|| trial::failed(stack, nvcc)),
         trial::unfinished(stack, nvcc),
     ];
-    in_order(findings.into_iter().flatten())
+    in_order(release::faults(stack, nvcc).chain(of_trial.into_iter().flatten()))
 }
 
 /// The fix for a ptxas leaves nvcc as it is.

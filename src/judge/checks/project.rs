@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::judge::stack::Stack;
 use crate::report::{CheckId, Diagnostics, Finding, Fix, Status, Step, codes};
 use crate::requirements::{Project, Spec};
-use crate::snapshot::{Environment, Fact, FrameworkId, PythonSource};
+use crate::snapshot::{Fact, FrameworkId, PythonSource};
 use crate::util::text;
 
 const MAX_NAMED: usize = 5;
@@ -38,12 +38,8 @@ pub fn explains_files(stack: &Stack) -> bool {
     project.is_some_and(|project| unclear_files(stack, project).is_some())
 }
 
-fn chosen<'a>(stack: &Stack<'a>) -> Option<&'a Environment> {
-    stack.machine.environments.items().iter().find(|environment| environment.is_chosen)
-}
-
 fn chosen_environment(stack: &Stack) -> Option<String> {
-    let prefix = &chosen(stack)?.prefix;
+    let prefix = &stack.machine.chosen_environment()?.prefix;
     if stack.machine.python.known()?.may_run() {
         return None;
     }
@@ -93,7 +89,8 @@ fn search_failed(stack: &Stack) -> Option<Finding> {
 }
 
 fn broken_environment(stack: &Stack) -> Option<Finding> {
-    let (environment, failure) = chosen(stack).zip(stack.machine.python.failure())?;
+    let (environment, failure) =
+        stack.machine.chosen_environment().zip(stack.machine.python.failure())?;
     let finding = codes::NOT_CHECKED
         .warn(format!("The environment {} cannot start here.", environment.prefix))
         .detail(format!("Reason: {}.", failure.detail))
@@ -114,7 +111,9 @@ fn other_environments(stack: &Stack) -> Option<Finding> {
     let step = check_again(stack, option.into_iter().chain([first.prefix.as_str()]));
     if !first.has_gpu_software || machine.has_gpu_software() {
         let why = machine.python.known().map(|python| match python.source {
-            PythonSource::Path if chosen(stack).is_none() => "The Python on PATH was checked.",
+            PythonSource::Path if stack.machine.chosen_environment().is_none() => {
+                "The Python on PATH was checked."
+            }
             PythonSource::Named => "The Python that started this check comes first.",
             PythonSource::Notebook => "The notebook's Python comes first.",
             PythonSource::Activated => "The activated environment comes first.",
@@ -165,9 +164,8 @@ fn unclear_files(stack: &Stack, project: &Project) -> Option<Finding> {
         || stack.job.packages.all().next().is_some()
         || project.cuda_sources.is_some()
         || project.imports.is_some()
-        || stack.machine.has_gpu_software()
-        || stack.machine.python.failure().is_some()
-        || stack.machine.other_environments().any(|other| other.has_gpu_software);
+        || stack.machine.has_gpu_software_anywhere()
+        || stack.machine.python.failure().is_some();
     (!has_job).then(|| nothing_found(stack, project))
 }
 

@@ -207,7 +207,7 @@ impl ProbeContext {
         if self.python.may_run() {
             return ptxas.is_absolute();
         }
-        let is_it = |own: &String| files::real(files::path(own)) == files::real(ptxas);
+        let is_it = |own: &String| files::is_same(files::path(own), ptxas);
         self.toolkits.fact().items().iter().any(|toolkit| toolkit.ptxas.as_ref().is_some_and(is_it))
     }
 

@@ -1,9 +1,9 @@
 //! Chooses the job's Python: the usual one, or an environment of the project.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::interpreter::Interpreter;
-use super::search::{Search, is_same_folder};
+use super::search::{self, Search};
 use super::{describe, read_found};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
@@ -24,9 +24,9 @@ struct Candidate {
 }
 
 pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Search) -> Choice {
-    let searching = (!matches!(search, Search::Nowhere | Search::OnlyPath)).then(|| {
+    let searching = search.folder().map(|folder| {
         let (its_context, search) = (context.clone(), search.clone());
-        context.session.spawn("environments", move |_| candidates(&its_context, &search))
+        context.session.spawn("environments", move |_| candidates(&its_context, &search, folder))
     });
     let usual = Interpreter::usual(named, *search == Search::OnlyPath);
     let is_users_choice = usual.as_ref().is_some_and(|own| own.source != PythonSource::Path);
@@ -42,7 +42,7 @@ pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Searc
         let own = files::path(&candidate.facts.prefix);
         // `uv run --with` lays an environment of its own over the project's.
         let site = candidate.python.known().and_then(|python| python.site.as_ref());
-        is_same_folder(&files::path(&usual.prefix), &own)
+        files::is_same(files::path(&usual.prefix), own)
             || site.is_some_and(|site| usual.import_path.contains(site))
     };
     let place_of_usual = found.iter().position(is_usual);
@@ -63,10 +63,14 @@ pub fn choose(context: &ProbeContext, named: Option<Interpreter>, search: &Searc
     Choice { python, environments: Fact::Known(found.into_iter().map(|one| one.facts).collect()) }
 }
 
-fn candidates(context: &ProbeContext, search: &Search) -> Result<Vec<Candidate>, Failure> {
+fn candidates(
+    context: &ProbeContext,
+    search: &Search,
+    folder: PathBuf,
+) -> Result<Vec<Candidate>, Failure> {
     let mut candidates = Vec::new();
-    for layout in search.environments(context.session.deadline)? {
-        let is_named = matches!(search, Search::In(own) if is_same_folder(own, &layout.prefix));
+    for layout in search::environments(folder, context.session.deadline)? {
+        let is_named = matches!(search, Search::In(own) if files::is_same(own, &layout.prefix));
         // An installer keeps a Python of its own beside the one that it makes for the app.
         let may_be_a_tool = layout.is_installation() && !is_named;
         let prefix = files::text(&layout.prefix);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::layout::Layout;
-use crate::probe;
+use crate::probe::{self, files};
 use crate::requirements::project;
 use crate::snapshot::Failure;
 use crate::util::walk::{self, Limits, Listing};
@@ -29,25 +29,28 @@ pub enum Search {
 }
 
 impl Search {
-    /// The nearest first.
-    pub(super) fn environments(&self, deadline: Instant) -> Result<Vec<Layout>, Failure> {
-        let folder = match self {
-            Self::Nowhere | Self::OnlyPath => return Ok(Vec::new()),
-            Self::AroundHere => Path::new("."),
-            Self::In(folder) => folder,
-        };
-        let folder = folder.to_owned();
-        let search = move || {
-            let Ok(folder) = dunce::canonicalize(folder) else { return Vec::new() };
-            let roots = project::roots_above(&folder);
-            let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root, &folder));
-            found.find(|found| !found.is_empty()).unwrap_or_default()
-        };
-        // The packages still have to be read afterwards.
-        let left = deadline.saturating_duration_since(Instant::now());
-        probe::within(TIME_LIMIT.min(left / 2), search)
-            .map_err(|problem| Failure::unreadable("the search", format!("it {problem}")))
+    /// None if nothing is searched.
+    pub(super) fn folder(&self) -> Option<PathBuf> {
+        match self {
+            Self::Nowhere | Self::OnlyPath => None,
+            Self::AroundHere => Some(".".into()),
+            Self::In(folder) => Some(folder.clone()),
+        }
     }
+}
+
+/// The nearest first.
+pub fn environments(folder: PathBuf, deadline: Instant) -> Result<Vec<Layout>, Failure> {
+    let search = move || {
+        let Ok(folder) = dunce::canonicalize(folder) else { return Vec::new() };
+        let roots = project::roots_above(&folder);
+        let mut found = [&folder].into_iter().chain(&roots).map(|root| below(root, &folder));
+        found.find(|found| !found.is_empty()).unwrap_or_default()
+    };
+    // The packages still have to be read afterwards.
+    let left = deadline.saturating_duration_since(Instant::now());
+    probe::within(TIME_LIMIT.min(left / 2), search)
+        .map_err(|problem| Failure::unreadable("the search", format!("it {problem}")))
 }
 
 /// `start` is the job's own folder, which is the root or lies below it.
@@ -61,7 +64,7 @@ fn below(root: &Path, start: &Path) -> Vec<Layout> {
         let Some(layout) = may_be_one.then(|| Layout::of(&listing.path)).flatten() else {
             return !is_another_project(listing, root, start);
         };
-        let is_new = found.iter().all(|other| !is_same_folder(&other.prefix, &layout.prefix));
+        let is_new = found.iter().all(|other| !files::is_same(&other.prefix, &layout.prefix));
         if is_new && found.len() < MAX_FOUND && !(is_general && layout.is_installation()) {
             found.push(layout);
         }
@@ -84,8 +87,4 @@ fn is_another_project(listing: &Listing, root: &Path, start: &Path) -> bool {
         true => listing.has(".git") && project::is_project(root),
         false => project::is_project(&listing.path),
     }
-}
-
-pub fn is_same_folder(one: &Path, other: &Path) -> bool {
-    probe::files::real(one) == probe::files::real(other)
 }

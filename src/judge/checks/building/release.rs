@@ -9,6 +9,13 @@ use crate::report::{Finding, Severity, codes};
 use crate::snapshot::{Cause, Compilation, Nvcc, Outcome, Trial};
 use crate::util::units::Version;
 
+/// All that is wrong with its release, in the order in which to fix it.
+pub fn faults(stack: &Stack, nvcc: &Nvcc) -> impl Iterator<Item = Finding> + use<> {
+    [against_gpus(stack, nvcc, None), against_framework(stack, nvcc), against_driver(stack, nvcc)]
+        .into_iter()
+        .flatten()
+}
+
 pub fn against_gpus(stack: &Stack, nvcc: &Nvcc, oldest: Option<&Version>) -> Option<Finding> {
     let trials: Vec<Trial> = nvcc.compilations.iter().filter_map(about_target).collect();
     let dropped = || {
@@ -56,7 +63,7 @@ pub fn against_framework(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     Some(with_another(stack, nvcc, finding, None))
 }
 
-pub fn against_driver(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
+fn against_driver(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     let finding = driver::too_old_for(stack, &label(nvcc), nvcc.version.as_ref()?, Severity::Fail)?;
     Some(with_another(stack, nvcc, finding, None))
 }

@@ -17,15 +17,10 @@ pub fn check(stack: &Stack, all: &[&CudaSources]) -> (Status, String, Vec<Findin
     let stack = &Stack { frameworks, gpus: stack.gpus.clone(), ..*stack };
     match stack.nvcc() {
         Fact::Known(nvcc) => {
-            let findings = [
-                release::against_gpus(stack, &nvcc, None),
-                release::against_framework(stack, &nvcc),
-                release::against_driver(stack, &nvcc),
-                host::unsupported(stack, &nvcc),
-            ];
+            let findings = release::faults(stack, &nvcc).chain(host::unsupported(stack, &nvcc));
             let status = if has_supported_tools(&nvcc) { Status::Pass } else { Status::Unknown };
             let summary = format!("{}; {} tests them", tools(&nvcc), stack.caller().flag("build"));
-            (status, summary, in_order(findings.into_iter().flatten()))
+            (status, summary, in_order(findings))
         }
         Fact::Absent => (Status::Skip, "nvcc is not found".to_owned(), vec![missing(stack, None)]),
         Fact::Failed(_) | Fact::Skipped => {

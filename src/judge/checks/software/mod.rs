@@ -223,6 +223,12 @@ fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
     let has_problem =
         |one: &&Subject| problems().any(|finding| finding.concerns(&one.software.name));
     let (faulty, rest): (Vec<&Subject>, Vec<_>) = subjects.iter().copied().partition(has_problem);
+    // A package with no GPU code can have a problem too, such as a pin.
+    let mut others = Vec::from_iter(problems().filter_map(Finding::subject));
+    if faulty.is_empty() && !others.is_empty() {
+        others.dedup();
+        return text::few(others, MAX_NAMED);
+    }
     let mut subjects = if faulty.is_empty() { rest } else { faulty };
     subjects.sort_by_key(|one| (std::cmp::Reverse(one.need), !one.software.needed_by.is_empty()));
     let label = |subject: &&Subject| {
@@ -233,13 +239,6 @@ fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
             false => format!("{} (no GPU code was found in it)", one.label()),
         }
     };
-    // A package with no GPU code can have a problem too, such as a pin.
-    let mut names = Vec::from_iter(subjects.iter().map(label));
-    if !subjects.iter().any(has_problem) && problems().any(|finding| finding.subject().is_some()) {
-        names = problems().filter_map(Finding::subject).collect();
-        names.dedup();
-        return text::few(names, MAX_NAMED);
-    }
     let imported = (imported > 0).then(|| format!("; imported {imported} without errors"));
-    text::few(names, MAX_NAMED) + &imported.unwrap_or_default()
+    text::few(subjects.iter().map(label), MAX_NAMED) + &imported.unwrap_or_default()
 }
