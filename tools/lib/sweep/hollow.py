@@ -13,6 +13,7 @@ from pathlib import Path
 from .entries import HOME
 
 LARGE = 2_000_000
+NO_BITS = 8
 FAT_BINARIES = (".nv_fatbin", "__nv_relfatbin")
 DROPPED = re.compile(
     r"\.(l?text|eh_frame|gcc_except_table|rela\.|symtab|strtab|debug|cask_resource|hip_fatbin)"
@@ -38,8 +39,11 @@ def sections(path: Path) -> list[tuple[str, int, int]]:
             return []
         file.seek(rows[names_at][2])
         names = file.read(rows[names_at][3])
-    named = ((names[at : names.find(0, at)].decode(), *rest) for at, *rest in rows)
-    return [(name, offset, size) for name, kind, offset, size in named if kind != 8]
+    return [
+        (names[at : names.find(0, at)].decode(), offset, size)
+        for at, kind, offset, size in rows
+        if kind != NO_BITS
+    ]
 
 
 def payloads(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -59,7 +63,7 @@ def kept_ranges(path: Path, data: mmap.mmap) -> Iterator[tuple[int, int]]:
     for name, offset, size in sections(path):
         if DROPPED.match(name):
             holes.append((offset, offset + size))
-        elif name in FAT_BINARIES:
+        elif name in (*FAT_BINARIES, ".ldata"):
             holes += payloads(data, offset, offset + size)
     at = 0
     for start, end in [*sorted(holes), (len(data), len(data))]:

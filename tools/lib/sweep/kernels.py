@@ -26,36 +26,36 @@ def kernel_bytes(path: Path) -> int:
     return sum(size for name, _, size in sections(path) if name in FAT_BINARIES)
 
 
-def ptx_version(cuobjdump: Path, path: Path, target: str) -> str:
-    words = [str(cuobjdump), "--dump-ptx", f"-arch=sm_{target}", str(path)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        lines = (line.split()[1] for line in process.stdout or [] if line.startswith(b".version"))
-        version = next(lines, b"").decode()
-        process.kill()
-    return version
-
-
-def is_cuda_13(cuobjdump: Path, path: Path, cubin: str) -> bool:
-    """For GPUs before Blackwell, only CUDA 13 writes version 8 of the cubin format."""
+def extract(cuobjdump: Path, path: Path, image: str) -> bytes:
+    option = "-xptx" if image.endswith(".ptx") else "-xelf"
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([cuobjdump, "-xelf", cubin, path], cwd=folder, capture_output=True)
-        return any(one.read_bytes()[8] >= 8 for one in Path(folder).iterdir())
+        subprocess.run([cuobjdump, "-all", option, image, path], cwd=folder, capture_output=True)
+        return next(Path(folder).iterdir()).read_bytes()
 
 
 def contents(path: Path) -> dict[str, Any]:
-    key = hashlib.sha1(f"{path.name} {path.stat().st_size}".encode()).hexdigest()
+    key = hashlib.sha1(f"{path.name}: {path.stat().st_size}".encode()).hexdigest()
     cache = HOME / "cache/kernels" / key
     if not cache.exists():
-        tool = conda_part("cuda-cuobjdump=13.2.51", "--no-deps") / "bin/cuobjdump"
-        listed = subprocess.run([tool, "-lelf", "-lptx", path], capture_output=True, text=True)
+        # The newer one stops at the first image for a GPU that CUDA 12 dropped.
+        for release in ("13.2.51", "12.9.82"):
+            tool = conda_part(f"cuda-cuobjdump={release}", "--no-deps") / "bin/cuobjdump"
+            words = [str(tool), "-all", "-lelf", "-lptx", str(path)]
+            listed = subprocess.run(words, capture_output=True, text=True)
+            if listed.returncode == 0:
+                break
         images = re.findall(r"(\S*sm_(\d+)([af]?)\.(cubin|ptx))$", listed.stdout, re.M)
         counts = Counter(f"{kind} {number}{suffix}" for _, number, suffix, kind in images)
-        targets = [image.split()[1] for image in counts if image.startswith("ptx")]
+        ptx = {number + suffix: name for name, number, suffix, kind in images if kind == "ptx"}
+        texts = {
+            target: extract(tool, path, name).decode("latin-1") for target, name in ptx.items()
+        }
         old = [name for name, number, _, kind in images if kind == "cubin" and int(number) < 100]
         found = {
             "counts": counts,
-            "versions": {target: ptx_version(tool, path, target) for target in targets},
-            "is_cuda_13": bool(old) and is_cuda_13(tool, path, old[0]),
+            "versions": {one: re.findall(r"\.version +([\d.]+)", texts[one])[0] for one in texts},
+            # For GPUs before Blackwell, only CUDA 13 writes version 8 of the cubin format.
+            "is_cuda_13": bool(old) and extract(tool, path, old[0])[8] >= 8,
         }
         cache.parent.mkdir(parents=True, exist_ok=True)
         cache.write_text(json.dumps(found))

@@ -94,12 +94,12 @@ def start(
     output, error, traces = "", "", ""
     if entry.command:
         first, *rest = entry.command
-        words = [entry.prefix / first if "/" in first else first, *rest]
-        has_ended_well, output = sandboxed(words, variables, scratch)
+        program = str(entry.prefix / first) if "/" in first else first
+        has_ended_well, output = sandboxed([program, *rest], variables, scratch)
         error = "" if has_ended_well else output or "it ends with an error"
         traces = take_traces(scratch)
     openers = entry.openers or [*filter(None, [entry.program]), *(entry.kernels or [])]
-    globbed = ((entry.glob(one) if "/" in one else []) or [one] for one in entry.opens)
+    globbed = ((entry.glob(one) if "/" in one else []) or [Path(one)] for one in entry.opens)
     # A program cannot be asked, so the witness loads the same runtime.
     runtimes = [path for path in loaded(traces) if path.name.startswith("libcudart")]
     task = {
@@ -111,7 +111,7 @@ def start(
     }
     (scratch / "task").write_text(json.dumps(task))
     (scratch / "seen").write_text("{}")
-    python = entry.prefix / "bin/python" if entry.use else sys.executable
+    python = entry.prefix / "bin/python" if entry.use else Path(sys.executable)
     output += sandboxed([python, LISTS / "witness.py", "task", "seen"], variables, scratch)[1]
     seen = json.loads((scratch / "seen").read_text())
     error += seen["error"] if seen else output or "it crashes"
