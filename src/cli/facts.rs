@@ -11,7 +11,7 @@ use crate::facts::pasted::Pasted;
 use crate::facts::{Facts, Source, saved};
 use crate::install::{Request, Wanted};
 use crate::matrix::Matrix;
-use crate::probe::{Interpreter, Plan, Program, Search, files, model};
+use crate::probe::{Interpreter, Plan, Program, ProgramSource, Search, files, model};
 use crate::report::CheckId;
 use crate::requirements::{PlanFor, Project, Spec};
 use crate::snapshot::{Caller, FrameworkId, GpuRequest};
@@ -72,6 +72,13 @@ impl Options {
         } else {
             Search::AroundHere
         }
+    }
+
+    /// Whether nothing says what the job is.
+    fn is_bare(&self) -> bool {
+        self.search() == Search::AroundHere
+            && self.packages.for_packages.is_empty()
+            && self.packages.requirements.is_empty()
     }
 
     /// `--gpus`, else what the command of `run` says.
@@ -178,6 +185,7 @@ fn plan(options: &Options, assumed: &Assumed) -> Result<Plan, BadInput> {
             .collect(),
         imports_packages: options.probes.deep && live && wanted(CheckId::Packages),
         programs: if wanted(CheckId::Program) { programs(options)? } else { Vec::new() },
+        finds_programs: wanted(CheckId::Program) && options.is_bare(),
         deep: FrameworkId::ALL
             .into_iter()
             .filter(|id| options.probes.deep && live && wanted((*id).into()))
@@ -193,10 +201,11 @@ fn programs(options: &Options) -> Result<Vec<Program>, BadInput> {
         let path =
             path.ok_or_else(|| BadInput::in_file(given, "no such program, here or on PATH"))?;
         // The command of `run` may change the folder.
-        programs.push(Program { path: std::path::absolute(&path).unwrap_or(path), is_named: true });
+        let path = std::path::absolute(&path).unwrap_or(path);
+        programs.push(Program { path, source: ProgramSource::Named });
     }
     let command =
         options.command_program.clone().filter(|path| programs.iter().all(|one| one.path != *path));
-    programs.extend(command.map(|path| Program { path, is_named: false }));
+    programs.extend(command.map(|path| Program { path, source: ProgramSource::Command }));
     Ok(programs)
 }

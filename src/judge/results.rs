@@ -134,9 +134,21 @@ fn stops_its_subject(finding: &Finding) -> bool {
 fn first_on_a_faulty_one(rows: &[SoftwareRow]) -> Option<(usize, Verdict)> {
     let works = |row: &SoftwareRow| row.software.result == SoftwareResult::Works;
     rows.iter().enumerate().filter(|(_, row)| works(row)).find_map(|(place, row)| {
-        let mut needed = rows.iter().filter(|other| row.runs_on.contains(&other.software.name));
-        let faulty = &needed.find(|other| !works(other))?.software;
-        let reason = faulty.reason.as_deref().unwrap_or_default();
-        Some((place, (faulty.result, Some(format!("It runs on {}. {reason}", faulty.label)))))
+        let worst_of = |names: &[String]| {
+            let others = rows.iter().filter(|other| names.contains(&other.software.name));
+            let faulty = others.filter(|other| !works(other)).map(|other| &other.software);
+            faulty.min_by_key(|other| other.result == SoftwareResult::Unknown)
+        };
+        let because = |verb, other: &ReportedSoftware| {
+            Some(format!(
+                "It {verb} {}. {}",
+                other.label,
+                other.reason.as_deref().unwrap_or_default()
+            ))
+        };
+        if let Some(faulty) = worst_of(&row.runs_on) {
+            return Some((place, (faulty.result, because("runs on", faulty))));
+        }
+        Some((place, (SoftwareResult::Unknown, because("requires", worst_of(&row.may_need)?))))
     })
 }

@@ -64,6 +64,11 @@ impl CudaTable {
         self.release.iter().filter(|(_, row)| !row.driver_only).map(|(version, _)| version)
     }
 
+    /// The first release that writes this version of PTX.
+    pub fn first_with_ptx(&self, isa: &Version) -> Option<Version> {
+        self.release.iter().find(|(_, row)| row.ptx == *isa).map(|(release, _)| release.clone())
+    }
+
     pub fn is_newer_than_known(&self, cuda: &Version) -> bool {
         self.release.keys().next_back().is_none_or(|newest| cuda.release() > *newest)
     }

@@ -107,6 +107,9 @@ const OTHERS: &[(&str, Option<(&str, Numbering)>)] = &[
     ("nvvm", None),
 ];
 
+/// Those of them that are built for GPUs of their own choice, and so are read like any package.
+const ON_TOP: [&str; 4] = ["cutensor", "nvcomp", "nvinfer", "nvjpeg2k"];
+
 /// The stems of the driver's libraries, apart from those that start with `nvidia-`.
 const OF_DRIVER: [&str; 4] = [DRIVER, "nvcuda", "nvcuvid", "nvml"];
 
@@ -131,6 +134,11 @@ pub fn is_nvidias(file_name: &str) -> bool {
     is_of_driver(file_name)
         || Library::ALL.iter().any(is_or_has_it)
         || OTHERS.iter().any(|(start, _)| stem.starts_with(start))
+}
+
+/// Whether it is NVIDIA's, and no product on top of the toolkit, as TensorRT and cuTENSOR are.
+pub fn is_of_toolkit(file_name: &str) -> bool {
+    is_nvidias(file_name) && !ON_TOP.iter().any(|start| stem(file_name).starts_with(start))
 }
 
 /// The wheel of NVIDIA's that provides a file for a CUDA major, if one is known.
@@ -160,6 +168,11 @@ impl Library {
 
     pub fn of_file(file_name: &str) -> Option<Self> {
         Self::named(stem(file_name))
+    }
+
+    /// The first of those in a wheel.
+    pub fn of_wheel(wheel: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|library| library.is_in_wheel(wheel))
     }
 
     /// Whether its major is that of the CUDA that it comes with.
@@ -235,7 +248,7 @@ impl Library {
 pub fn is_on_top(wheel: &str) -> bool {
     let is_of_toolkit = wheel.starts_with("nvidia-cuda-")
         || wheel == "nvidia-nvvm"
-        || Library::ALL.iter().any(|library| library.is_in_wheel(wheel));
+        || Library::of_wheel(wheel).is_some();
     wheel.starts_with("nvidia-") && !is_of_toolkit
 }
 

@@ -48,6 +48,8 @@ pub struct RuntimeNeeds {
     pub nvcc: Option<NvccNeed>,
     /// It needs NVVM: a toolkit's, or that in one of these wheels.
     pub nvvm_wheels: Vec<String>,
+    /// For ranges of its releases: requirements that it needs, and does not declare.
+    pub undeclared: BTreeMap<VersionSpecifiers, Vec<String>>,
 }
 
 /// The package has one library for each CUDA release, and loads the one for PyTorch's.
@@ -94,7 +96,7 @@ pub struct NvccNeed {
     pub unless: Option<String>,
     /// It builds through PyTorch, which refuses an nvcc of another CUDA major.
     pub like_torch: bool,
-    /// The oldest nvcc that it accepts for a compute capability.
+    /// The oldest nvcc that it accepts for a compute capability, or for `*`.
     pub oldest: BTreeMap<String, Version>,
     /// The same, for a range of its releases.
     pub oldest_in: BTreeMap<VersionSpecifiers, BTreeMap<String, Version>>,
@@ -107,6 +109,9 @@ pub struct Plugins {
     pub cuda: String,
     pub cpu: String,
     pub other_gpus: Vec<String>,
+    /// The programs that a bare check looks for on PATH. Of each list, the first found is enough.
+    #[serde(default)]
+    pub programs: Vec<Vec<String>>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

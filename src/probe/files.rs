@@ -16,11 +16,21 @@ pub const LFS_POINTER: &str = "version https://git-lfs";
 
 /// Opens a regular file. Opening a FIFO would block.
 pub fn open(path: &Path) -> io::Result<File> {
-    if !fs::metadata(path)?.is_file() {
+    Ok(open_with_length(path)?.0)
+}
+
+pub fn open_with_length(path: &Path) -> io::Result<(File, u64)> {
+    let facts = fs::metadata(path)?;
+    if !facts.is_file() {
         return Err(io::Error::other("not a regular file"));
     }
     used_files::note(path);
-    File::open(path)
+    Ok((File::open(path)?, facts.len()))
+}
+
+/// Zero if it is not there.
+pub fn length(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |facts| facts.len())
 }
 
 /// Cheaper than `open`, for thousands of small files. A FIFO does not block, and seems empty.

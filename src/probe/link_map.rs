@@ -106,6 +106,18 @@ impl<'a> LinkMap<'a> {
         Some(&self.loaded[self.find_loaded(name)?.0].path)
     }
 
+    /// Under any version or hash.
+    pub fn has_loaded(&self, stem: &str) -> bool {
+        self.loaded.iter().any(|library| crate::matrix::libraries::stem(&library.name) == stem)
+    }
+
+    /// The copy that is loaded, or else the one that would be.
+    pub fn get_or_locate(&self, name: &str, from: Handle) -> Option<Found> {
+        let mut known = self.requests.iter().filter(|request| request.name == name);
+        let loaded = known.find_map(|request| request.found.first().cloned());
+        loaded.or_else(|| self.locate(name, from))
+    }
+
     /// The files that were loaded since this was a copy of `before`.
     pub fn files_since(&self, before: &Self) -> impl Iterator<Item = (&Path, &Links)> {
         self.loaded.iter().skip(before.loaded.len()).map(|one| (one.path.as_path(), &one.links))

@@ -19,7 +19,7 @@ mod progress;
 mod ptxas;
 mod python;
 mod session;
-mod software;
+pub mod software;
 mod system;
 mod toolkit;
 mod watchdog;
@@ -49,7 +49,7 @@ pub use python::{
     Interpreter, Search, interpreter_in, is_conda_base, is_environment, uv_project_of,
 };
 use session::Session;
-pub use software::programs::Program;
+pub use software::programs::{Program, ProgramSource};
 pub use software::wheel::{facts as wheel_facts, read as read_wheel};
 pub use system::variables::change_variables;
 pub use watchdog::Watchdog;
@@ -87,6 +87,8 @@ pub struct Plan {
     /// Whether to import the packages too.
     pub imports_packages: bool,
     pub programs: Vec<Program>,
+    /// Whether to look on PATH for the programs of `packages.toml`.
+    pub finds_programs: bool,
 }
 
 pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
@@ -147,15 +149,14 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         session.note_searched("Python packages", python.import_path.iter().map(files::path));
         context.python = Arc::new(python.clone());
     }
-    let programs = (!plan.programs.is_empty()).then(|| {
+    let programs = (!plan.programs.is_empty() || plan.finds_programs).then(|| {
         let (context, programs) = (context.clone(), plan.programs.clone());
-        session.spawn("programs", move |_| {
-            Fact::from_found(software::programs::read_all(&context, &programs))
-        })
+        session.spawn("programs", move |_| software::programs::read_all(&context, programs))
     });
     let mut frameworks = frameworks::read_all(&context);
     let mut packages = Fact::Skipped;
-    if plan.packages && python.known().is_some() {
+    let has_conda = || !software::installed::conda_prefixes(&context.python).is_empty();
+    if plan.packages && (python.known().is_some() || (python.is_absent() && has_conda())) {
         let (frameworks, named) = (frameworks.clone(), plan.named_packages.clone());
         let read = move |_: &Session| {
             Fact::from_found(software::packages::read_all(&context, &frameworks, &named))

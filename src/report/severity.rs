@@ -48,6 +48,7 @@ pub enum Condition {
     UsesThatPart,
     Compiles,
     UsesPackage,
+    UsesProgram,
     UsesPython,
     /// Its files were only found in the current folder.
     InstallsProject,
@@ -103,6 +104,7 @@ impl Condition {
             Self::UsesThatPart => return None,
             Self::Compiles => ("compiles CUDA code", caller.flag("build")),
             Self::UsesPackage => (&*format!("uses {}", package?), caller.with("for", package?)),
+            Self::UsesProgram => (&*format!("uses {}", package?), caller.with("program", package?)),
             Self::UsesPython => ("uses this Python", caller.option("python")),
             Self::InstallsProject => {
                 let check = match caller {

@@ -76,6 +76,8 @@ pub struct SoftwareRow {
     pub basis: Basis,
     /// The names of those without which it cannot work.
     pub runs_on: Vec<String>,
+    /// Those that it requires, and may well need for its work.
+    pub may_need: Vec<String>,
 }
 
 impl SoftwareRow {
@@ -99,7 +101,7 @@ impl SoftwareRow {
             importance: Importance::Main,
             is_called_unchecked: false,
         };
-        Self { software, check, basis, runs_on: Vec::new() }
+        Self { software, check, basis, runs_on: Vec::new(), may_need: Vec::new() }
     }
 
     pub fn planned(mut self, is_planned: bool) -> Self {

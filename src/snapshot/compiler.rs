@@ -23,6 +23,9 @@ pub struct Nvcc {
     /// Those that could take its place. They are looked for only when it may not serve.
     #[serde(default)]
     pub other_compilers: Vec<InstalledCompiler>,
+    /// Whether `-lcudart`, with which an extension is linked, finds nothing.
+    #[serde(default)]
+    pub lacks_cudart: bool,
     /// What `--build` compiled.
     #[serde(default)]
     pub compilations: Vec<Compilation>,
@@ -37,6 +40,7 @@ impl Nvcc {
             allows_any_compiler: false,
             host_compiler: None,
             other_compilers: Vec::new(),
+            lacks_cudart: false,
             compilations: Vec::new(),
         }
     }

@@ -73,7 +73,7 @@ pub struct Environment {
 }
 
 /// An installed distribution.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Package {
     /// In lower case, with hyphens.

@@ -21,14 +21,76 @@ pub struct Software {
     pub scripts: Vec<String>,
     /// Those of the listed packages that require it, directly or not.
     pub needed_by: Vec<String>,
+    /// The listed packages that do its work on the GPU: its own parts, and those that it links.
+    pub runs_on: Vec<String>,
+    /// The frameworks that it requires, directly or not. Triton counts only directly.
+    pub frameworks: Vec<FrameworkId>,
     /// What it requires of the frameworks.
     pub pins: Vec<Pin>,
+    /// What it requires of other packages, and does not get.
+    pub unmet: Vec<Unmet>,
     /// Those with GPU code or a link to a framework. Of several variants, only the best is listed.
     pub files: Vec<NativeFile>,
     /// Whether its GPU build has code that this build lacks.
     pub is_cpu_build: bool,
+    /// What shows that. None if it is a `+cpu` version, or a row of the tables.
+    pub cpu_sign: Option<CpuSign>,
+    /// One of its files which shows that it compiles CUDA code with nvcc while it runs.
+    pub nvcc_sign: Option<String>,
+    /// The CUDA major in its name, or in conda's record of it.
+    pub declared_cuda: Option<u32>,
+    pub conda: Option<CondaBuild>,
+    /// For a program: whether it was only found on PATH.
+    pub is_found: bool,
+    /// For a program: whether the script that starts it may change where libraries are found.
+    pub wrapper_adds_libraries: bool,
     /// Importing it, under `--deep`.
     pub deep: Outcome,
+}
+
+/// The package of conda's that installed it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CondaBuild {
+    pub name: String,
+    pub build: String,
+}
+
+/// Why software with no GPU code is taken for the CPU-only build of something that has a GPU build.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum CpuSign {
+    /// Its name ends in `-cpu`.
+    Name,
+    CondaBuild,
+    /// It has a back end for the CPU, and none for a GPU.
+    BackEnd {
+        file: String,
+    },
+    /// It ships CUDA sources, and its extension was compiled without them.
+    UncompiledSources,
+    /// One of its files says so.
+    Words {
+        words: String,
+    },
+    /// It has these extras for CUDA, and was installed with none of them.
+    Extras {
+        names: Vec<String>,
+    },
+}
+
+/// A requirement that is not met. `by` is the package itself, or one that it requires.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Unmet {
+    /// `range` is as in a requirement.
+    Absent { name: String, range: String, by: String, is_for_conda: bool },
+    /// `is_certain`: the tables say that the two do not work together.
+    OtherVersion { name: String, range: String, installed: String, is_certain: bool },
+    /// A compiled file that the installer wrote is gone.
+    LostFile { path: String, name: String, version: String, is_for_conda: bool },
 }
 
 /// Where a package or a program came from.
@@ -70,7 +132,31 @@ pub struct NativeFile {
     pub targets: Vec<Target>,
     /// Only those that are missing, or do not work.
     pub libraries: Vec<LibraryUse>,
+    /// The libraries that its strings name and that it would not find.
+    pub unfound_by_name: Vec<LibraryUse>,
+    /// The cuDNN and NVRTC that it gets, whose releases decide which GPUs work.
+    pub loaded: Vec<LibraryUse>,
+    pub driver_use: Option<DriverUse>,
+    /// Whether a program opens it while it runs, and uses the CPU if that fails.
+    pub is_back_end: bool,
     pub faults: Vec<LoadFault>,
+}
+
+/// What a file with no kernels does with the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum DriverUse {
+    /// It links the driver, and gives it no code: it manages memory, or decodes video.
+    Calls,
+    /// It opens the driver by name. That may be for its work, or only to ask about the GPU.
+    Opens,
+    /// It gives the driver GPU code that was not seen.
+    Unknown,
+    /// NVRTC compiles its kernels for the GPU.
+    CompilesCubins,
+    /// NVRTC compiles them to PTX, which the driver must then compile.
+    CompilesPtx,
 }
 
 /// Why a file cannot be loaded, apart from a missing library.
@@ -104,6 +190,11 @@ pub enum LoadFault {
         needs: String,
         has: Option<String>,
     },
+    /// A library of another package lacks what this file was built against.
+    PackageLacksSymbols {
+        package: String,
+        first: String,
+    },
     /// `has_rival`: another package requires NumPy 2.
     BuiltForNumpy1 {
         has_rival: bool,
@@ -135,10 +226,26 @@ impl Software {
     }
 
     pub fn uses_gpu_or_framework(&self) -> bool {
-        let does = |file: &NativeFile| {
-            file.framework.is_some() || file.cuda.is_some() || !file.targets.is_empty()
-        };
-        self.is_cpu_build || self.files.iter().any(does)
+        // Many data packages have a GPU build somewhere, and that does not make them the job.
+        (self.is_cpu_build && self.cpu_sign.is_none())
+            || self.has_gpu_code()
+            || self.files.iter().any(|file| file.framework.is_some())
+    }
+
+    /// Or would, in another build. By itself, or through others.
+    pub fn does_gpu_work(&self) -> bool {
+        self.uses_gpu_or_framework()
+            || self.is_cpu_build
+            || !self.runs_on.is_empty()
+            || !self.frameworks.is_empty()
+    }
+
+    pub fn has_gpu_code(&self) -> bool {
+        self.nvcc_sign.is_some() || self.files.iter().any(NativeFile::has_gpu_code)
+    }
+
+    pub fn has_kernels(&self) -> bool {
+        self.files.iter().any(|file| !file.targets.is_empty())
     }
 
     pub fn pin(&self, id: FrameworkId) -> Option<&Pin> {
@@ -151,6 +258,10 @@ impl Software {
 }
 
 impl NativeFile {
+    pub fn has_gpu_code(&self) -> bool {
+        self.cuda.is_some() || !self.targets.is_empty() || self.driver_use.is_some()
+    }
+
     /// The name without its folder.
     pub fn name(&self) -> &str {
         self.path.rsplit(['/', '\\']).next().unwrap_or_default()

@@ -111,3 +111,84 @@ fn what_cannot_be_read_as_a_program_here_is_not_checked() {
     let extension = machine.text(&format!("{SITE}/ops/_C.so"));
     machine.check(&["--program", &extension]).expect(&["warn not-checked"]).says(&["--for"]);
 }
+
+/// `app/bin/ollama`, with its back ends in `app/lib/ollama`.
+fn with_back_ends(machine: &Machine, back_ends: &[(&str, &str)]) -> String {
+    let server = machine.program("", &[]);
+    std::fs::rename(server, machine.path("app/bin/ollama")).unwrap();
+    for name in ["libggml-base.so", "libggml-cpu-x64.so"] {
+        Library::new("").build(&machine.place(&format!("app/lib/ollama/{name}")));
+    }
+    for (major, targets) in back_ends {
+        let (folder, runtime) =
+            (format!("app/lib/ollama/cuda_v{major}"), format!("libcudart.so.{major}"));
+        Library::new("").build(&machine.place(&format!("{folder}/{runtime}")));
+        let plugin = machine.place(&format!("{folder}/libggml-cuda.so"));
+        machine.library_needing(&plugin, &kernels_for(targets), &["libggml-base.so", &runtime]);
+    }
+    machine.text("app/bin/ollama")
+}
+
+#[test]
+fn back_ends_in_a_folder_of_its_name_find_their_libraries_and_one_is_enough() {
+    for (back_ends, alarms) in [
+        (&[("12", "sm_89"), ("13", "sm_89")][..], &[][..]),
+        (&[("13", "sm_89")], &["fail driver-too-old"]),
+        (&[("12", "sm_90")], &["fail no-kernels-for-gpu"]),
+        (&[], &["fail cpu-only-build"]),
+    ] {
+        let machine = Machine::healthy();
+        machine.check(&["--program", &with_back_ends(&machine, back_ends)]).expect(alarms);
+    }
+    let machine = Machine::healthy();
+    with_back_ends(&machine, &[("12", "sm_89")]);
+    let plugin = machine.text("app/lib/ollama/cuda_v12/libggml-cuda.so");
+    assert_eq!(
+        machine.check(&["--program", &plugin]).expect(&[]).result("libggml-cuda.so"),
+        "works"
+    );
+}
+
+#[test]
+fn a_bare_check_looks_at_ollama_on_path_and_only_warns() {
+    let mut machine = Machine::healthy();
+    with_back_ends(&machine, &[("13", "sm_89")]);
+    assert_eq!(machine.check(&[]).result("ollama"), "absent");
+    let run = machine.prepend("PATH", "app/bin").check(&[]).expect(&["warn driver-too-old"]);
+    assert_eq!(run.says(&["--program ollama"]).result("ollama"), "fails");
+    machine.check(&["--skip", "program"]).expect(&[]);
+    assert_eq!(machine.check(&["--for", "torch==2.3.1"]).result("ollama"), "absent");
+}
+
+#[test]
+fn a_shell_wrapper_is_followed_to_its_program() {
+    let machine = Machine::healthy();
+    let server = machine.program(&kernels_for("sm_90"), &[]);
+    for line in [format!("exec {server} \"$@\""), "exec \"$(best_folder)/server\" \"${@}\"".into()]
+    {
+        let script = machine.script("app/scripts/serve", &line);
+        let run = machine.check(&["--program", &script]).expect(&["fail no-kernels-for-gpu"]);
+        assert_eq!(run.result("serve"), "fails");
+        assert!(machine.run(&["run", "--", &script]).stderr.contains("no-kernels-for-gpu"));
+    }
+    let server = machine.program(&kernels_for("sm_89"), &["libcublas.so.12"]);
+    let script = machine.script("serve", &format!("LD_LIBRARY_PATH=/opt/x exec {server} \"$@\""));
+    machine.check(&["--program", &script]).expect(&["warn library-missing"]);
+}
+
+#[test]
+fn ptx_that_is_kept_as_text_and_a_library_that_shows_only_by_its_functions() {
+    let check = |ptx: &str, function: &str| {
+        let machine = Machine::healthy();
+        let library = machine.place("app/lib/libserver.so");
+        Library::new(&opening(&["cuModuleLoadData", ptx, function])).build(&library);
+        machine.check(&["--program", &machine.program_linking(&library)])
+    };
+    let good = r".version 8.2\n.target sm_80\n";
+    assert_eq!(check(good, "").expect(&[]).result("server"), "works");
+    check(r".version 8.8\n.target sm_80\n", "")
+        .expect(&["fail no-kernels-for-gpu"])
+        .says(&["newer driver"]);
+    check(r".version 8.2\n.target sm_90\n", "").expect(&["fail no-kernels-for-gpu"]);
+    check(good, "cublasCreate_v2").expect(&["warn library-missing"]).says(&["libcublas.so"]);
+}

@@ -27,7 +27,30 @@ pub fn kernels_for(targets: &str) -> String {
     kernels(targets, [8, 1])
 }
 
+/// C that calls `dlopen`, and has these strings in this order.
+pub fn opening(names: &[&str]) -> String {
+    let strings = names.iter().map(|name| format!("\"\\0\" \"{name}\" ")).collect::<String>();
+    format!("const char names[] = {strings}; void dlopen(void); void opens(void) {{ dlopen(); }}")
+}
+
+/// A hundred kilobytes of code for these GPUs, which makes a file the package's largest.
+pub fn many_kernels(targets: &str) -> String {
+    let bytes = super::fatbin(targets, [8, 1]);
+    let length = bytes.len() + 100_000;
+    let bytes: Vec<String> = bytes.iter().map(u8::to_string).collect();
+    format!(
+        "__attribute__((section(\".nv_fatbin\"), used)) const unsigned char k[{length}] = {{{}}};",
+        bytes.join(",")
+    )
+}
+
 impl Machine {
+    /// The record of a package in `env`. `id` is `NAME-VERSION-BUILD`.
+    pub fn conda_record(&self, id: &str, depends: &[&str], files: &[&str]) {
+        let record = serde_json::json!({"depends": depends, "files": files, "paths_data": {}});
+        self.write(&format!("env/conda-meta/{id}.json"), record.to_string());
+    }
+
     pub fn link_torch(&self) {
         Library::new(&format!("void {IN_TORCH}(void) {{}}"))
             .build(&self.place(&format!("{SITE}/torch/lib/libc10.so")));

@@ -120,6 +120,13 @@ impl Run {
     }
 
     #[track_caller]
+    /// The result of one piece of software.
+    pub fn result(&self, name: &str) -> String {
+        let all = self.json()["software"].take();
+        let own = all.as_array().unwrap().iter().find(|one| one["name"] == name);
+        own.map_or("absent", |own| own["result"].as_str().unwrap()).to_owned()
+    }
+
     pub fn status(&self, check: &str) -> String {
         self.check_field(check, "status")
     }

@@ -24,10 +24,13 @@ pub fn check(options: &mut Options, words: &[OsString]) -> Result<(Report, Certa
     }
     // --strict would stop an installer for the packages that it is about to replace.
     options.verdict.strict &= reading.command.installer.is_none();
+    // A wrapper may work out its program while it runs. The probe then looks near the script.
+    let is_unknown = reading.program.is_none() && reading.python.is_none();
+    let script = words.first().filter(|_| is_unknown).and_then(|word| which::which(word).ok());
+    options.command_program = reading.program.or(script);
     options.default_python = reading.python.or(options.default_python.take());
     options.has_command = true;
     options.folder = reading.environment;
-    options.command_program = reading.program;
     options.command_gpus = reading.gpus;
     let mut checker = Checker::new(options)?;
     checker.job.names_python = options.machine.python.is_some();

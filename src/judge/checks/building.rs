@@ -59,7 +59,9 @@ pub fn nvcc_faults_at_run_time(
                 oldest_nvcc.and_then(|oldest| release::older_than(stack, &nvcc, who, oldest)),
                 release::against_gpus(stack, &nvcc, oldest_nvcc),
                 release::against_framework(stack, &nvcc).filter(|_| like_torch),
+                release::against_driver(stack, &nvcc),
                 compiler,
+                without_cudart(stack, &nvcc),
             ];
             findings.into_iter().flatten().collect()
         }
@@ -72,6 +74,16 @@ pub fn nvcc_faults_at_run_time(
             .detail(format!("{who} compiles CUDA code with nvcc."))
     };
     in_order(findings.into_iter().map(for_package))
+}
+
+fn without_cudart(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
+    let finding = codes::BUILD_FAILED
+        .fail(format!("What {} compiles cannot be linked.", label(nvcc)))
+        .detail("Its toolkit has no libcudart.so, so the linker does not find -lcudart.")
+        .detail(format!("nvcc: {}", nvcc.path))
+        .without_symptoms()
+        .fixes(nvcc.version.as_ref().map(|cuda| fix::install(stack, cuda)));
+    nvcc.lacks_cudart.then_some(finding)
 }
 
 /// For a package with no wheel. Its build may download one after all, but it first asks for nvcc.

@@ -113,7 +113,7 @@ pub fn install_toolkit(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]
     Some(toolkit::install(stack, toolkit::best_release(stack, works)?))
 }
 
-pub(super) fn push_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
+pub fn push_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
     if !list.contains(&item) {
         list.push(item);
     }

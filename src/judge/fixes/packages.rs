@@ -3,9 +3,13 @@
 //! pip finds the release that fits a framework when both stand in one command.
 
 use super::build::version_for_pip;
+use super::conda;
 use crate::judge::stack::Stack;
+use crate::matrix::libraries::Library;
 use crate::report::{Fix, Install, Installable, PackageIndex, Step};
-use crate::snapshot::{Framework, FrameworkId, Pin, Software, Source};
+use crate::snapshot::{
+    CpuSign, Framework, FrameworkId, LibraryFile, Origin, Pin, Software, Source,
+};
 use crate::util::text;
 use crate::util::units::{Capability, Variant, Version};
 
@@ -132,6 +136,9 @@ fn same_release(package: &Software) -> Installable {
 pub fn reinstall(stack: &Stack, package: &Software) -> Fix {
     let (name, version) = (&package.name, &package.version);
     let text = format!("Reinstall {name}.");
+    if let Some(own) = &package.conda {
+        return Fix::new(text, [Step::CondaReinstall(own.name.clone())]);
+    }
     if package.source != Source::Published {
         return Fix::new(text, compile(package));
     }
@@ -153,7 +160,93 @@ pub fn rebuild_for(package: &Software, gpus: &[Capability]) -> Option<Fix> {
     Some(Fix::new(format!("Compile {} again, for this GPU.", package.name), steps))
 }
 
+pub fn install_again(name: &str, version: &str, is_for_conda: bool) -> Step {
+    match is_for_conda {
+        true => Step::CondaReinstall(name.to_owned()),
+        false => Step::Install(Install::again([Installable::exactly(
+            name,
+            Variant::strip_from(version),
+        )])),
+    }
+}
+
+pub fn with_extra(package: &Software, extra: &str) -> Install {
+    Install::of([Installable::Package {
+        name: package.name.clone(),
+        extras: vec![extra.to_owned()],
+        range: format!("=={}", package.version),
+    }])
+}
+
+/// The same software for another CUDA major. None where nothing shows how its builds are told apart.
+pub fn for_cuda(stack: &Stack, package: &Software, major: u32) -> Option<Fix> {
+    let cuda = Version::new(&[major, 0]);
+    if stack.is_driver_too_old_for(&cuda) {
+        return None;
+    }
+    let text =
+        format!("Install {} for CUDA {major}, if its makers have such a build.", package.name);
+    if let Some(own) = &package.conda {
+        return Some(Fix::new(
+            text,
+            [Step::conda_install([own.name.clone(), conda::from_cuda(&cuda)])],
+        ));
+    }
+    // The NVVM of the other major must go, or it may still be the one that is found.
+    let python = stack.machine.python.known()?;
+    let mut removals = stack.runtime_needs(package)?.nvvm_wheels.clone();
+    removals.retain(|wheel| python.package(wheel).is_some());
+    removals.first()?;
+    let install = Install { removals, ..with_extra(package, &format!("cu{major}")) };
+    Some(Fix::new(format!("Install {} for CUDA {major}.", package.name), [Step::Install(install)]))
+}
+
+/// Replaces an environment's own NVRTC by that of another release of the same major.
+pub fn use_nvrtc(stack: &Stack, copy: &LibraryFile, cuda: &Version) -> Option<Fix> {
+    let release = cuda.release();
+    let is_same_major = copy.version.as_ref()?.major() == release.major();
+    // A framework pins the wheel that it was built with.
+    let is_contested =
+        stack.machine.frameworks.iter().any(|one| one.use_of(Library::Nvrtc).is_some());
+    if !is_same_major || is_contested || stack.not_yet_supported(Some(&release), &[]).is_some() {
+        return None;
+    }
+    let wheel = Library::Nvrtc.wheel(release.major()).filter(|_| copy.origin == Origin::Wheel)?;
+    Some(Fix::new(
+        format!("Install NVRTC {release}."),
+        [Step::install(wheel, format!("=={release}.*"))],
+    ))
+}
+
+/// The extra for the newest CUDA that the driver and the GPUs support, or else one with no number.
+fn best_extra<'a>(stack: &Stack, names: &'a [String]) -> Option<&'a String> {
+    let cuda = |name: &String| Variant::new(name.replace(['-', '_'], "")).cuda();
+    let suits = |name: &&String| {
+        cuda(name).is_none_or(|cuda| {
+            !stack.is_driver_too_old_for(&cuda)
+                && stack.no_longer_supported(Some(&cuda), &[]).is_none()
+        })
+    };
+    names.iter().filter(suits).max_by_key(|name| cuda(name))
+}
+
 pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
+    let name = &package.name;
+    if let Some(own) = &package.conda {
+        let install = Step::conda_install([format!("{}=*=*cuda*", own.name)]);
+        return Some(Fix::new(format!("Install the CUDA build of {}.", own.name), [install]));
+    }
+    if let Some(CpuSign::Extras { names }) = &package.cpu_sign {
+        return Some(Fix::new(
+            "Install that part.",
+            [Step::Install(with_extra(package, best_extra(stack, names)?))],
+        ));
+    }
+    if let Some(plain) = name.strip_suffix("-cpu") {
+        return Some(Fix::advice(format!(
+            "Uninstall {name}, and install the GPU build. Its makers may call it {plain} or {plain}-gpu."
+        )));
+    }
     let arguments = stack.runtime_needs(package)?.cmake_args.as_ref()?;
     let install = Install { skips_cache: true, ..Install::again([same_release(package)]) };
     let text = "Compile it with CUDA. That needs nvcc, which cuda-preflight --build tests.";

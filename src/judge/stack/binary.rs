@@ -37,7 +37,7 @@ impl<'a> Binary<'a> {
             is_installed: framework.is_installed(),
             is_from_conda: framework.is_installed()
                 && stack.machine.is_from_conda(&framework.distribution),
-            needed_only_for: stack.is_companion(framework).then_some("torch.compile"),
+            needed_only_for: stack.only_feature_of(framework),
             build,
             kernels: profile.kernels,
             libraries: &framework.libraries,

@@ -47,4 +47,10 @@ impl<'a> Stack<'a> {
     pub fn is_companion(&self, framework: &Framework) -> bool {
         !framework.named && self.parent_of(framework).is_some()
     }
+
+    /// The one feature that needs it, if no package here does.
+    pub fn only_feature_of(&self, framework: &Framework) -> Option<&'static str> {
+        let is_spare = self.is_companion(framework) && self.users_of(framework.id).next().is_none();
+        is_spare.then_some("torch.compile")
+    }
 }

@@ -11,7 +11,7 @@ use crate::judge::job::Job;
 use crate::matrix::{DriverFit, Matrix};
 use crate::report::{Condition, JobNeed};
 use crate::snapshot::{
-    Allocation, Caller, Cudnn, FactKey, Framework, Gpu, Origin, Ptxas, Snapshot, Toolkit,
+    Allocation, Caller, Cudnn, FactKey, Framework, Gpu, Origin, Ptxas, Snapshot, Software, Toolkit,
 };
 use crate::util::units::{Capability, Version};
 pub use binary::{Binary, Coverage};
@@ -184,12 +184,14 @@ impl<'a> Stack<'a> {
         self.machine.ptxas.items().iter().find(|ptxas| ptxas.path == path)
     }
 
-    /// With no framework and no command, the system's toolkit is the thing being checked. A
-    /// framework that uses it has a finding of its own.
+    /// With no other software and no command, the system's toolkit is the thing being checked.
+    /// Software that uses it has a finding of its own.
     pub fn need_of_toolkit(&self) -> JobNeed {
-        if !self.frameworks.is_empty() {
+        if !self.frameworks.is_empty() || self.whole_job().is_some() {
             return JobNeed::No;
         }
-        JobNeed::unless_known(self.job.command.is_none(), Condition::Compiles)
+        let has_other_job =
+            self.job.command.is_some() || self.packages().any(Software::has_gpu_code);
+        JobNeed::unless_known(!has_other_job, Condition::Compiles)
     }
 }

@@ -3,25 +3,28 @@
 pub mod elf;
 pub mod fatbin;
 pub mod pe;
+mod positioned;
 
 use std::fmt::Display;
-use std::io::{Cursor, Read, Seek};
+use std::io::{Cursor, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use object::{ReadCache, ReadRef};
 
-use crate::probe::files;
 use crate::snapshot::{Failure, Os};
 use crate::util::units::Version;
 use elf::Elf;
 pub use fatbin::Kernels;
 use pe::Pe;
+use positioned::Positioned;
 
 /// Why a file does not open, if it lacks a part that the loader needs.
 pub const INCOMPLETE: &str = "the file is incomplete";
 /// A larger table counts as unknown. NVIDIA's are far smaller; a corrupt one could claim gigabytes.
 const MAX_TABLE_BYTES: u64 = 16 << 20;
+/// Of one file's constants. A file with a whole compiler in it has about 40 MB.
+const MAX_SEARCHED_BYTES: u64 = 128 << 20;
 pub const MAX_LINKS: usize = 500;
 
 /// What the loader reads of a library.
@@ -62,7 +65,7 @@ impl Binary {
     }
 
     pub fn open_as(path: &Path, os: Os) -> Result<Self, Failure> {
-        let file = files::open(path).map_err(|error| unreadable(path, error))?;
+        let file = Positioned::open(path).map_err(|error| unreadable(path, error))?;
         Self::read(Box::new(file), os).map_err(|reason| unreadable(path, reason))
     }
 
@@ -146,15 +149,29 @@ impl Binary {
         self.kernel_section().is_some()
     }
 
+    pub fn length(&self) -> u64 {
+        let (Self::Elf(Elf { data }) | Self::Pe(Pe { data })) = self;
+        data.len().unwrap_or(0)
+    }
+
+    pub fn kernel_bytes(&self) -> u64 {
+        self.kernel_section().map_or(0, |section| section.end - section.start)
+    }
+
     pub fn kernels(&self, path: &Path) -> Option<Kernels> {
-        fatbin::read(&mut files::open(path).ok()?, self.kernel_section()?)
+        read_kernels(&mut Positioned::open(path).ok()?, self.kernel_sections()?)
     }
 
     /// The same, for one that has no file to open again.
     pub fn into_kernels(self) -> Option<Kernels> {
-        let section = self.kernel_section()?;
+        let sections = self.kernel_sections()?;
         let (Self::Elf(Elf { data }) | Self::Pe(Pe { data })) = self;
-        fatbin::read(&mut data.into_inner(), section)
+        read_kernels(&mut data.into_inner(), sections)
+    }
+
+    fn kernel_sections(&self) -> Option<KernelSections> {
+        let relocatable = self.as_elf().and_then(|elf| elf.section_range("__nv_relfatbin"));
+        Some((self.kernel_section()?, relocatable))
     }
 
     fn kernel_section(&self) -> Option<Range<u64>> {
@@ -178,11 +195,55 @@ impl Binary {
             .map(str::to_owned)
     }
 
+    /// Shows its constants piece by piece, so that their size costs no memory.
+    pub fn visit_constants(&self, path: &Path, visit: impl FnMut(&[u8])) -> Option<()> {
+        let section = self.constants_section()?;
+        let mut file = Positioned::open(path).ok()?;
+        file.seek(SeekFrom::Start(section.start)).ok()?;
+        let length = (section.end - section.start).min(MAX_SEARCHED_BYTES);
+        visit_pieces(file.take(length), 256 << 10, visit)
+    }
+
     fn constants(&self) -> Option<&[u8]> {
+        let (Self::Elf(Elf { data }) | Self::Pe(Pe { data })) = self;
+        read_table(data, self.constants_section()?)
+    }
+
+    fn constants_section(&self) -> Option<Range<u64>> {
         match self {
-            Self::Elf(elf) => read_table(&elf.data, elf.section_range(".rodata")?),
-            Self::Pe(pe) => read_table(&pe.data, pe.section_range(".rdata")?),
+            Self::Elf(elf) => elf.section_range(".rodata"),
+            Self::Pe(pe) => pe.section_range(".rdata"),
         }
+    }
+}
+
+/// The linked code, and what nvcc keeps of the sources that it compiled separately.
+type KernelSections = (Range<u64>, Option<Range<u64>>);
+
+fn read_kernels(file: &mut (impl Read + Seek), sections: KernelSections) -> Option<Kernels> {
+    let mut kernels = fatbin::read(file, sections.0)?;
+    if let Some(relocatable) = sections.1.and_then(|section| fatbin::read(file, section)) {
+        kernels.add_ptx_of(relocatable);
+    }
+    Some(kernels)
+}
+
+/// A piece ends after a zero byte, so that no C string is cut unless it is longer than a piece.
+pub fn visit_pieces(
+    mut source: impl Read,
+    size: usize,
+    mut visit: impl FnMut(&[u8]),
+) -> Option<()> {
+    let mut piece = Vec::with_capacity(size);
+    loop {
+        let room = size - piece.len();
+        if (&mut source).take(room as u64).read_to_end(&mut piece).ok()? < room {
+            visit(&piece);
+            return Some(());
+        }
+        let end = memchr::memrchr(0, &piece).map_or(size, |last| last + 1);
+        visit(&piece[..end]);
+        piece.drain(..end);
     }
 }
 

@@ -51,6 +51,7 @@ fn find(session: &Session, toolkits: &[Toolkit], will_compile: bool) -> Fact<Nvc
     let root = toolkit.map(|toolkit| files::path(&toolkit.root));
     let root = root.as_deref();
     nvcc.limits = root.map(header::limits).unwrap_or_default();
+    nvcc.lacks_cudart = cfg!(unix) && root.is_some_and(lacks_cudart);
     nvcc.allows_any_compiler = host::is_any_allowed(&nvcc);
 
     let is_worth_asking = will_compile || !nvcc.limits.is_empty();
@@ -64,6 +65,17 @@ fn find(session: &Session, toolkits: &[Toolkit], will_compile: bool) -> Fact<Nvc
         nvcc.other_compilers = installed::find_all();
     }
     Fact::Known(Nvcc { host_compiler: Some(compiler), ..nvcc })
+}
+
+/// A linker takes only a name with no version, and NVIDIA's wheels have none such.
+fn lacks_cudart(root: &Path) -> bool {
+    let triple = format!("lib/{}-linux-gnu", std::env::consts::ARCH);
+    let mut folders = Vec::from(["lib64", "lib", &triple].map(|folder| root.join(folder)));
+    folders.extend(files::entries(root.join("targets")).iter().map(|target| target.join("lib")));
+    folders.push(Path::new("/usr").join(triple));
+    folders.extend(files::variable_paths("LIBRARY_PATH"));
+    let has = |name| folders.iter().any(|folder| folder.join(name).exists());
+    !has("libcudart.so") && !has("libcudart.a")
 }
 
 /// The order of `_find_cuda_home` in torch.utils.cpp_extension. A variable that names a folder with

@@ -1,4 +1,4 @@
-//! `--build`: has nvcc compile a small file, once for each architecture.
+//! `--build`: has nvcc compile and link a small file, once for each architecture.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -43,9 +43,9 @@ pub fn compile_for_each(
 fn compile(session: &Session, mut nvcc: Command, stage: &str) -> Result<(), Failure> {
     let unwritable = |error| Failure::unreadable("writing to the temporary folder", error);
     let folder = Scratch::new().map_err(unwritable)?;
-    let (source, object) = (folder.path().join("test.cu"), folder.path().join("test.o"));
+    let (source, program) = (folder.path().join("test.cu"), folder.path().join("test"));
     fs::write(&source, SOURCE).map_err(unwritable)?;
-    nvcc.arg("-c").arg(&source).arg("-o").arg(&object).env("LC_ALL", "C");
+    nvcc.arg(&source).arg("-o").arg(&program).env("LC_ALL", "C");
     // An nvcc that is killed leaves its own temporary files behind.
     nvcc.envs(["TMPDIR", "TMP", "TEMP"].map(|name| (name, folder.path())));
 
@@ -65,7 +65,15 @@ fn compile(session: &Session, mut nvcc: Command, stage: &str) -> Result<(), Fail
 }
 
 fn is_error(line: &str) -> bool {
-    let marks = ["error:", "error #", " error C", "error   :", "fatal   :", "No such file"];
+    let marks = [
+        "error:",
+        "error #",
+        " error C",
+        "error   :",
+        "fatal   :",
+        "No such file",
+        "cannot find -l",
+    ];
     marks.iter().any(|mark| line.contains(mark))
 }
 

@@ -33,7 +33,7 @@ impl ProbeContext {
     }
 
     /// The copies that the search may miss: in wheels, conda, every toolkit and Windows' PATH.
-    pub(super) fn copies_elsewhere(&self, name: &str, cuda: Option<&Version>) -> Vec<Found> {
+    pub fn copies_elsewhere(&self, name: &str, cuda: Option<&Version>) -> Vec<Found> {
         let wheel = self.wheel_library(name, cuda, |file| file == name);
         let active = files::variable_path("CONDA_PREFIX").map(files::conda_libraries);
         let conda: Vec<PathBuf> = self.conda_folders().into_iter().chain(active).collect();

@@ -1,4 +1,4 @@
-//! Which files an installed distribution has: from its RECORD, or else from its folders.
+//! Which files an installed distribution has: from its RECORD or conda's, or else from its folders.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -6,36 +6,51 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
 use std::thread;
 
+use regex::bytes::Regex;
+
+use super::conda::Record;
+use super::metadata::Metadata;
 use super::symbols;
-use crate::matrix::libraries::is_nvidias;
+use crate::matrix::libraries::{is_nvidias, is_on_top, split_wheel_name};
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::link_map::Spares;
-use crate::snapshot::{Os, Package};
+use crate::requirements::is_relevant;
+use crate::snapshot::{FrameworkId, Os, Package};
+use crate::util::units::Variant;
 
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// A source tree can have a data set in it.
 const MAX_ENTRIES: usize = 50_000;
 
 /// An installed distribution and its files.
-pub struct Distribution<'a> {
-    pub package: &'a Package,
+#[derive(Default)]
+pub struct Distribution {
+    pub package: Package,
+    pub conda: Option<Record>,
     pub libraries: Vec<PathBuf>,
+    /// Only conda's packages list their programs.
+    pub programs: Vec<PathBuf>,
     pub modules: Vec<String>,
     pub scripts: Vec<String>,
+    python_files: usize,
+    cuda_sources: usize,
+    metadata: OnceCell<Metadata>,
+    /// The words of its name that its parts share.
+    family: Vec<String>,
     /// Cached, because loading each of its libraries needs both.
     by_name: OnceCell<Spares>,
     defined: OnceCell<HashSet<String>>,
 }
 
-impl<'a> Distribution<'a> {
+impl Distribution {
     /// In the same order. Thousands of small reads wait on the kernel, so threads share them.
-    pub fn list_all(context: &ProbeContext, packages: &[&'a Package]) -> Vec<Self> {
+    pub fn list_all(context: &ProbeContext, packages: &[&Package]) -> Vec<Self> {
         const MAX_THREADS: usize = 4;
         const AT_LEAST: usize = 100;
         let list =
-            |some: &[&'a Package]| Vec::from_iter(some.iter().map(|one| Self::list(context, one)));
+            |some: &[&Package]| Vec::from_iter(some.iter().map(|one| Self::list(context, one)));
         let mut shares = packages.chunks(packages.len().div_ceil(MAX_THREADS).max(AT_LEAST));
         let own = shares.next().unwrap_or_default();
         thread::scope(|scope| {
@@ -55,6 +70,101 @@ impl<'a> Distribution<'a> {
         })
     }
 
+    /// One of conda's packages that is no Python distribution.
+    pub fn of_record(record: Record) -> Self {
+        let (name, version) = (record.name(), record.version.clone());
+        let metadata = files::text(&record.path);
+        let mut own = Self::new(Package { name, version, metadata, from_conda: true });
+        own.metadata = OnceCell::from(Metadata::default());
+        own.add_record(record);
+        own
+    }
+
+    /// conda also installs files outside site-packages, and may move those of the RECORD.
+    pub fn add_record(&mut self, record: Record) {
+        (self.libraries, self.programs) = (record.libraries.clone(), record.programs.clone());
+        self.conda = Some(record);
+    }
+
+    fn new(package: Package) -> Self {
+        Self { family: family_of(&package.name), package, ..Self::default() }
+    }
+
+    pub fn metadata(&self) -> &Metadata {
+        self.metadata.get_or_init(|| Metadata::read(&files::path(&self.package.metadata)))
+    }
+
+    pub fn version(&self) -> String {
+        let own = Some(self.package.version.clone()).filter(|version| !version.is_empty());
+        own.or_else(|| self.metadata().version.clone()).unwrap_or_default()
+    }
+
+    pub fn is_python(&self) -> bool {
+        !self.package.metadata.ends_with(".json")
+    }
+
+    pub fn has_files(&self) -> bool {
+        self.is_python() || !self.libraries.is_empty() || !self.programs.is_empty()
+    }
+
+    pub fn framework(&self) -> Option<FrameworkId> {
+        FrameworkId::of_distribution(&self.package.name)
+    }
+
+    /// Whether it is neither a framework nor a part of the toolkit, which have readers of their own.
+    pub fn is_on_top(&self) -> bool {
+        let name = &self.package.name;
+        let starts = ["cuda-", "cudatoolkit", "cudnn", "gds-tools", "libtorch", "nccl", "nsight-"];
+        let is_condas_own = !self.is_python()
+            && name != "cuda-python"
+            && starts.iter().any(|start| name.starts_with(start));
+        !is_condas_own && (!is_relevant(name) || is_on_top(name))
+    }
+
+    pub fn has_cuda_in_name(&self) -> bool {
+        let is_cuda = |word: &str| word == "cuda" || Variant::new(word).cuda().is_some();
+        self.package.name.split('-').any(is_cuda)
+    }
+
+    pub fn declared_cuda(&self) -> Option<u32> {
+        split_wheel_name(&self.package.name).1.or_else(|| self.conda.as_ref()?.cuda_major)
+    }
+
+    /// By their names alone.
+    pub fn may_have_part(&self, other: &Self) -> bool {
+        other.family.starts_with(&self.family) && other.is_on_top()
+    }
+
+    /// Whether its description does. Most packages with a GPU build say so there.
+    pub fn mentions_gpu(&self) -> bool {
+        const START: u64 = 64 << 10;
+        let folder = files::path(&self.package.metadata);
+        let text = files::read_start(&folder.join("METADATA"), START).unwrap_or_default();
+        let has = |word: &&str| memchr::memmem::find(&text, word.as_bytes()).is_some();
+        ["CUDA", "GPU", "cuda", "gpu"].iter().any(has)
+    }
+
+    /// A large package may have a few for one model or example.
+    pub fn has_many_cuda_sources(&self) -> bool {
+        const ONE_IN: usize = 20;
+        self.cuda_sources > 0 && self.cuda_sources * ONE_IN >= self.python_files
+    }
+
+    /// The first of its Python files that matches, leaving out tests and examples.
+    pub fn python_file_with(&self, pattern: &Regex) -> Option<PathBuf> {
+        const MAX_FILES: usize = 2000;
+        let metadata = files::path(&self.package.metadata);
+        let record = files::read_text(metadata.join("RECORD"))?;
+        let is_aside = |path: &str| {
+            let names = ["test", "tests", "testing", "examples", "benchmarks", "setup.py"];
+            path.split('/').any(|part| names.contains(&part))
+        };
+        let paths = record.lines().map(path_in).filter(|path| path.ends_with(".py"));
+        let paths = paths.filter(|path| !is_aside(path)).take(MAX_FILES);
+        let mut paths = paths.map(|path| metadata.with_file_name(path));
+        paths.find(|path| files::read(path).is_ok_and(|code| pattern.is_match(&code)))
+    }
+
     pub fn libraries_by_name(&self) -> &Spares {
         let named = || self.libraries.iter().map(|own| (files::name(own), own.clone())).collect();
         self.by_name.get_or_init(named)
@@ -67,9 +177,8 @@ impl<'a> Distribution<'a> {
         self.defined.get_or_init(read).contains(symbol)
     }
 
-    fn list(context: &ProbeContext, package: &'a Package) -> Self {
-        let (libraries, modules, scripts, by_name, defined) = Default::default();
-        let mut listed = Self { package, libraries, modules, scripts, by_name, defined };
+    fn list(context: &ProbeContext, package: &Package) -> Self {
+        let mut listed = Self::new(package.clone());
         let folder = files::path(&package.metadata);
         let record = files::open_unchecked(&folder.join("RECORD"));
         if !record.is_ok_and(|record| listed.read_record(record.take(MAX_RECORD_BYTES))) {
@@ -89,8 +198,10 @@ impl<'a> Distribution<'a> {
         let (mut record, mut line) = (BufReader::new(record), String::new());
         let (mut is_empty, mut is_editable) = (true, false);
         while record.read_line(&mut line).is_ok_and(|length| length > 0) {
-            let path = line.rsplitn(3, ',').last().unwrap_or_default().trim_end().trim_matches('"');
+            let path = path_in(&line);
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+            self.python_files += usize::from(name.ends_with(".py"));
+            self.cuda_sources += usize::from(name.ends_with(".cu"));
             if is_library(name) {
                 self.libraries.push(metadata.with_file_name(path));
             } else if name == "__init__.py" {
@@ -156,6 +267,28 @@ impl<'a> Distribution<'a> {
         }
         self.libraries.sort();
     }
+}
+
+fn path_in(line_of_record: &str) -> &str {
+    line_of_record.rsplitn(3, ',').last().unwrap_or_default().trim_end().trim_matches('"')
+}
+
+pub fn is_part_name(whole: &str, other: &str) -> bool {
+    family_of(other) == family_of(whole)
+}
+
+/// `cudf` for cudf-cu12, libcudf-cu12 and pylibcudf-cu12.
+fn family_of(name: &str) -> Vec<String> {
+    let is_noise = |word: &str| {
+        ["nvidia", "py", "python", "cpu", "gpu", "libs"].contains(&word)
+            || Variant::new(word).cuda().is_some()
+    };
+    let mut words = Vec::from_iter(name.split('-').filter(|word| !is_noise(word)));
+    match words.first_mut() {
+        Some(first) => *first = first.trim_start_matches("py").trim_start_matches("lib"),
+        None => words.push(name),
+    }
+    words.into_iter().map(str::to_owned).collect()
 }
 
 /// Whether a file is named like a library of this system.

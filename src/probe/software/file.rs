@@ -25,6 +25,18 @@ pub fn unreadable(path: &Path, failure: Failure) -> NativeFile {
     NativeFile { path: files::text(path), faults, ..NativeFile::default() }
 }
 
+/// None if it opens after all.
+pub fn damaged(path: &Path) -> Option<NativeFile> {
+    Some(unreadable(path, Binary::open(path).err()?))
+}
+
+/// A table of symbols that is too large to read may well have it.
+pub fn calls_dlopen(binary: &Binary, imports: &[Import]) -> bool {
+    const HUGE: u64 = 256 << 20;
+    (imports.is_empty() && binary.length() > HUGE)
+        || imports.iter().any(|import| import.symbol == "dlopen")
+}
+
 /// Whether a file that does not open starts like a library of this system, and so is damaged.
 /// Linker scripts and files for other systems do not open either, and are no fault.
 pub fn is_cut_short(path: &Path) -> bool {
@@ -54,11 +66,16 @@ pub fn with_kernels(
         file.faults.push(LoadFault::Unreadable { failure });
         return file;
     };
-    let fits =
-        |release: &Version| file.cuda.as_ref().is_none_or(|own| own.major() == release.major());
-    file.cuda = kernels.release(matrix).filter(fits).or(file.cuda);
+    file.cuda = more_exact(file.cuda, kernels.release(matrix));
     file.targets = kernels.common_targets().collect();
     file
+}
+
+/// The release that its GPU code shows, unless it links the libraries of another major.
+pub fn more_exact(by_links: Option<Version>, by_code: Option<Version>) -> Option<Version> {
+    let fits =
+        |release: &Version| by_links.as_ref().is_none_or(|own| own.major() == release.major());
+    by_code.filter(fits).or(by_links)
 }
 
 /// The file names of the libraries that `packages.toml` lists under `opens`, from its constants.

@@ -16,6 +16,52 @@ const MAX_HEADER_BYTES: u64 = 1 << 20;
 pub struct Metadata {
     pub version: Option<String>,
     pub requirements: Vec<String>,
+    extras: Vec<String>,
+}
+
+/// One thing that a package requires.
+#[derive(Clone)]
+pub struct Requirement {
+    pub name: String,
+    pub is_for_conda: bool,
+    /// Whether it is in an extra that only seems to have been chosen.
+    pub is_guess: bool,
+    /// As it is written. Most are never parsed.
+    text: String,
+}
+
+impl Requirement {
+    pub fn new(text: &str) -> Self {
+        Self {
+            name: leading_name(text),
+            is_for_conda: false,
+            is_guess: false,
+            text: text.to_owned(),
+        }
+    }
+
+    /// conda's solver has seen to the version.
+    pub fn for_conda(name: &str) -> Self {
+        Self { is_for_conda: true, ..Self::new(name) }
+    }
+
+    fn spec(&self) -> Option<Spec> {
+        Spec::of_any_package(&self.text).ok()
+    }
+
+    pub fn extras(&self) -> Vec<String> {
+        let spec = self.text.contains('[').then(|| self.spec()).flatten();
+        spec.map(|spec| spec.extras).unwrap_or_default()
+    }
+
+    pub fn range(&self) -> String {
+        self.spec().map(|spec| spec.range_text()).unwrap_or_default()
+    }
+
+    pub fn allows(&self, version: &str) -> bool {
+        let both = self.spec().zip(Version::leading(version));
+        both.is_none_or(|(spec, version)| spec.allows(&version))
+    }
 }
 
 impl Metadata {
@@ -34,20 +80,56 @@ impl Metadata {
             match line.split_once(':') {
                 Some(("Version", version)) => metadata.version = Some(version.trim().to_owned()),
                 Some(("Requires-Dist", spec)) => metadata.requirements.push(spec.trim().to_owned()),
+                Some(("Provides-Extra", name)) => metadata.extras.push(name.trim().to_owned()),
                 _ => {}
             }
         }
         metadata
     }
 
-    /// The names that it always requires.
+    /// The names that it requires without an extra, on any system.
     pub fn required(&self) -> impl Iterator<Item = String> {
-        let is_optional =
-            |spec: &str| spec.split_once(';').is_some_and(|(_, rest)| rest.contains("extra"));
-        self.requirements
-            .iter()
-            .filter(move |spec| !is_optional(spec))
-            .map(|spec| leading_name(spec))
+        self.requirements.iter().filter(|text| !is_optional(text)).map(|text| leading_name(text))
+    }
+
+    /// What it requires without an extra. `machine` decides the markers.
+    pub fn always(&self, machine: &Snapshot) -> Vec<Requirement> {
+        let all = self.requirements.iter().filter(|text| !is_optional(text));
+        all.filter(|text| applies(text, machine, &[])).map(|text| Requirement::new(text)).collect()
+    }
+
+    pub fn of_extra(&self, extra: &str, machine: &Snapshot) -> Vec<Requirement> {
+        let first_word = extra.split(['-', '_']).next().unwrap_or_default();
+        let is_its = |text: &&String| {
+            is_optional(text)
+                && text.contains(first_word)
+                && applies(text, machine, &[extra.to_owned()])
+        };
+        self.requirements.iter().filter(is_its).map(|text| Requirement::new(text)).collect()
+    }
+
+    /// Those with a name such as `gpu`, `cuda12` or `cu13`, and what each requires here.
+    pub fn gpu_extras(&self, machine: &Snapshot) -> Vec<(String, Vec<Requirement>)> {
+        let is_for_gpu = |extra: &&String| {
+            let name = extra.trim_end_matches(|c: char| c.is_ascii_digit() || "-_x".contains(c));
+            ["cu", "cuda", "gpu"].contains(&name)
+        };
+        let all = self.extras.iter().filter(is_for_gpu);
+        let all = all.map(|extra| (extra.clone(), self.of_extra(extra, machine)));
+        all.filter(|(_, list)| !list.is_empty()).collect()
+    }
+
+    /// What it requires of one package: always, or in an extra that is named after that package.
+    pub fn ranges_for(&self, name: &str, machine: &Snapshot) -> Vec<Requirement> {
+        let is_its = |text: &&String| {
+            let starts = text.as_bytes().first().map(u8::to_ascii_lowercase) == name.bytes().next();
+            starts && leading_name(text) == name
+        };
+        let extras = self.extras.iter().filter(|extra| name.starts_with(extra.as_str()));
+        let all = self.requirements.iter().filter(is_its);
+        all.filter(|text| applies(text, machine, &Vec::from_iter(extras.clone().cloned())))
+            .map(|text| Requirement::new(text))
+            .collect()
     }
 
     /// Those and the names in its extras.
@@ -70,6 +152,16 @@ impl Metadata {
         };
         self.requirements.iter().filter_map(pin).collect()
     }
+}
+
+fn is_optional(requirement: &str) -> bool {
+    requirement.split_once(';').is_some_and(|(_, marker)| marker.contains("extra"))
+}
+
+fn applies(requirement: &str, machine: &Snapshot, extras: &[String]) -> bool {
+    let applies = |spec: Spec| spec.applies_with(machine, extras);
+    !requirement.is_empty()
+        && (!requirement.contains(';') || Spec::of_any_package(requirement).is_ok_and(applies))
 }
 
 pub fn source(folder: &Path, is_on_index: bool, has_pins: bool) -> Source {

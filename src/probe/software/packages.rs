@@ -1,21 +1,25 @@
 //! Finds the installed packages that have GPU code or are tied to a framework, and reads them.
 
-use std::collections::{BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Arc, LazyLock};
+
+use regex::bytes::Regex;
 
 use super::distribution::Distribution;
-use super::file;
-use super::metadata::{self, Metadata};
-use super::python_process::PythonProcess;
-use super::symbols::Interface;
+use super::installed::{Installed, Place};
+use super::package_files::{self, LARGEST};
+use super::python_process::{Owner, PythonProcess};
+use super::survey::Survey;
+use super::unmet::{self, UnmetFinder};
 use super::variants::{self, LoadState};
-use crate::matrix::libraries::{is_nvidias, is_on_top};
-use crate::matrix::packages::RuntimeNeeds;
-use crate::probe::binary::Binary;
+use super::{cpu_build, file, metadata};
+use crate::matrix::libraries::split_wheel_name;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::snapshot::{Framework, FrameworkId, LoadFault, NativeFile, Pin, Python, Software};
+use crate::snapshot::{
+    CpuSign, DriverUse, Framework, FrameworkId, LoadFault, Pin, Python, Software,
+};
 use crate::util::units::{Variant, Version};
 
 /// Whether this Python has a framework, or a package with GPU code.
@@ -33,64 +37,256 @@ pub fn read_all(
     frameworks: &[Framework],
     named: &[String],
 ) -> Vec<Software> {
-    let python = &context.python;
-    let mut seen = HashSet::with_capacity(python.others.len());
-    // Of two with one name, the first on the import path is imported.
-    let packages =
-        python.others.iter().chain(python.packages.iter().filter(|one| is_on_top(&one.name)));
-    let packages = packages.filter(|package| seen.insert(&package.name));
-    let listed = Distribution::list_all(context, &packages.collect::<Vec<_>>());
-    let mut process = PythonProcess::new(context, frameworks, &listed);
-
-    let mut found = Vec::from_iter(process.framework_built_for_numpy_1());
-    let (mut required, mut is_numpy_2_required) = (Vec::new(), false);
-    for distribution in &listed {
-        let needs = context.matrix.packages().package.get(&distribution.package.name);
-        let is_named = named.contains(&distribution.package.name);
-        let candidates = files_to_examine(context, distribution, is_named);
-        let is_wanted = !candidates.is_empty() || needs.is_some() || is_named;
-        if !is_wanted && frameworks.is_empty() {
-            continue;
-        }
-        let metadata = Metadata::read(&files::path(&distribution.package.metadata));
-        required.extend(metadata.required().map(|name| (name, &distribution.package.name)));
-        is_numpy_2_required |= metadata.refuses_numpy_1(&process.machine);
-        let mut pins = metadata.pins(&process.machine);
-        pins.retain(|pin| is_wanted || is_tight(pin, frameworks));
-        if is_wanted || !pins.is_empty() {
-            let needs = needs.cloned().unwrap_or_default();
-            let software = read(&mut process, distribution, &metadata, &needs, candidates);
-            let is_on_index = context.matrix.packages().on_pytorch_index.contains(&software.name);
-            let folder = &files::path(&distribution.package.metadata);
-            let source = metadata::source(folder, is_on_index, !pins.is_empty());
-            found.push(Software { pins, source, ..software });
-        }
+    let installed = &Installed::read(context, named);
+    let process = PythonProcess::new(context, frameworks, installed);
+    let named = Vec::from_iter(named.iter().filter_map(|name| installed.find(name)));
+    let mut reader = Reader { context, installed, process, named, read: BTreeMap::new() };
+    // The chosen ones come first, because their parts are then read as closely as they are.
+    let mut surveys = Vec::from_iter((0..installed.all.len()).filter_map(|one| reader.survey(one)));
+    surveys.sort_by_key(|(place, _)| !reader.is_chosen(*place));
+    for (place, survey) in surveys {
+        let is_chosen = reader.is_chosen(place);
+        reader.add(place, Some(survey), is_chosen);
     }
-    for software in &mut found {
-        software.needed_by = users_of(&software.name, &required).cloned().collect();
-        for fault in software.files.iter_mut().flat_map(|file| &mut file.faults) {
-            if let LoadFault::BuiltForNumpy1 { has_rival } = fault {
-                *has_rival = is_numpy_2_required;
-            }
-        }
-    }
-    // The snapshot must not name packages that have nothing to do with GPUs.
-    let names: Vec<String> = found.iter().map(|software| software.name.clone()).collect();
-    found.iter_mut().for_each(|software| software.needed_by.retain(|user| names.contains(user)));
-    found
+    reader.add_wholes();
+    reader.finish()
 }
 
-/// All that require a package, directly or not. `required` has pairs of a package and its user.
-fn users_of<'a>(name: &str, required: &[(String, &'a String)]) -> impl Iterator<Item = &'a String> {
-    let (mut users, mut pending) = (BTreeSet::new(), vec![name.to_owned()]);
-    while let Some(needed) = pending.pop() {
-        for (_, user) in required.iter().filter(|(other, _)| *other == needed) {
-            if *user != name && users.insert(*user) {
-                pending.push((*user).clone());
+struct Reader<'a> {
+    context: &'a ProbeContext,
+    installed: &'a Installed,
+    process: PythonProcess<'a>,
+    named: Vec<Place>,
+    /// None for one that has turned out to have nothing to do with GPUs, or is being read.
+    read: BTreeMap<Place, Option<Software>>,
+}
+
+impl Reader<'_> {
+    /// Only what the user named or installed for its own sake is worth a search of its strings.
+    fn is_chosen(&self, place: Place) -> bool {
+        self.named.contains(&place) || self.installed.is_top_level(place)
+    }
+
+    /// None for a package that shows no sign of the GPU at a first look.
+    fn survey(&self, place: Place) -> Option<(Place, Survey)> {
+        let own = &self.installed.all[place];
+        let is_named = self.named.contains(&place);
+        let is_conda_variant = own.conda.as_ref().is_some_and(|record| record.has_gpu_variants());
+        // What conda has apart from Python is mostly libraries, which count for those that use them.
+        let is_in_scope = own.is_python() || (is_conda_variant && self.is_chosen(place));
+        if !own.is_on_top() || !(is_named || is_in_scope) {
+            return None;
+        }
+        let survey = Survey::of(own, self.context.python.version.as_ref());
+        let may_have_gpu_build = || {
+            let is_compiled = !own.libraries.is_empty() && own.mentions_gpu();
+            (is_compiled || own.has_many_cuda_sources()) && self.is_chosen(place)
+        };
+        let is_wanted = is_named
+            || is_conda_variant
+            || survey.uses_gpu()
+            || !survey.is_whole()
+            || self.context.matrix.packages().package.contains_key(&own.package.name)
+            || cpu_build::by_names(&self.context.matrix, own).is_some()
+            || self.is_tied_to_framework(place)
+            || may_have_gpu_build();
+        is_wanted.then_some((place, survey))
+    }
+
+    fn requires_framework(&self, place: Place) -> bool {
+        !self.installed.frameworks_of(place, &[]).is_empty()
+    }
+
+    fn is_tied_to_framework(&self, place: Place) -> bool {
+        let frameworks = self.process.frameworks;
+        if frameworks.is_empty() {
+            return false;
+        }
+        let pins = self.installed.all[place].metadata().pins(&self.installed.machine);
+        pins.iter().any(|pin| is_tight(pin, frameworks))
+            || self.installed.frameworks_of(place, &[]).contains(&FrameworkId::Triton)
+    }
+
+    /// Reads a package and those that it runs on. True if it is listed.
+    fn add(&mut self, place: Place, survey: Option<Survey>, is_chosen: bool) -> bool {
+        let own = &self.installed.all[place];
+        if let Some(known) = self.read.get(&place) {
+            return known.is_some();
+        }
+        self.read.insert(place, None);
+        if !own.is_on_top() {
+            return false;
+        }
+        let survey =
+            survey.unwrap_or_else(|| Survey::of(own, self.context.python.version.as_ref()));
+        let is_whole = survey.is_whole();
+        let software = self.read_one(place, survey, is_chosen);
+        let is_listed = self.named.contains(&place)
+            || software.uses_gpu_or_framework()
+            || software.is_cpu_build
+            || !software.runs_on.is_empty()
+            || self.context.matrix.packages().package.contains_key(&software.name)
+            || self.is_tied_to_framework(place)
+            || (!is_whole && (own.has_cuda_in_name() || self.requires_framework(place)));
+        self.read.insert(place, is_listed.then_some(software));
+        is_listed
+    }
+
+    fn read_one(&mut self, place: Place, mut survey: Survey, is_chosen: bool) -> Software {
+        let (installed, table) = (self.installed, self.context.matrix.packages());
+        let own = &installed.all[place];
+        let closure = installed.closure(place);
+        let frameworks = installed.frameworks_of(place, &closure);
+        survey.drop_plugins_of_other_frameworks(&frameworks);
+        let needs = &table.package.get(&own.package.name).cloned().unwrap_or_default();
+        let owner = Owner { distribution: own, needs, closure: &closure, reads_strings: is_chosen };
+        let mut read = package_files::read(&mut self.process, &owner, &survey);
+        read.files.extend(survey.damaged.iter().filter_map(|path| file::damaged(path)));
+
+        let pins = own.metadata().pins(&installed.machine);
+        let is_on_index = table.on_pytorch_index.contains(&own.package.name);
+        let mut software = Software {
+            name: own.package.name.clone(),
+            version: own.version(),
+            location: own.package.metadata.clone(),
+            source: metadata::source(
+                &files::path(&own.package.metadata),
+                is_on_index,
+                !pins.is_empty(),
+            ),
+            declared_cuda: own.declared_cuda(),
+            conda: own.conda.as_ref().map(|record| record.id.clone()),
+            modules: own.modules.clone(),
+            scripts: own.scripts.clone(),
+            runs_on: self.add_providers(place, &read.loaded, is_chosen),
+            files: read.files,
+            unmet: unmet::undeclared(installed, place, needs),
+            frameworks,
+            pins,
+            ..Software::default()
+        };
+        let is_broken = software.files.iter().any(|file| {
+            variants::state(file) == LoadState::Broken
+                && (survey.uses_gpu() || !survey.damaged.is_empty())
+        });
+        if !software.has_gpu_code() && !is_broken && software.runs_on.is_empty() {
+            let is_tagged = Variant::of_version(&software.version).is_some_and(|own| own.is_cpu());
+            let is_known = !own.libraries.is_empty() && (needs.has_kernels || is_tagged);
+            // Its GPU code may be what is gone.
+            let is_whole = unmet::lost_file(own).is_none();
+            if !is_known && !needs.cpu_build_is_common && is_whole {
+                software.cpu_sign = self.cpu_sign(place, &software, &survey, is_chosen);
+            }
+            software.is_cpu_build = is_whole && (is_known || software.cpu_sign.is_some());
+        }
+        if is_chosen && !software.is_cpu_build && needs.nvcc.is_none() {
+            software.nvcc_sign = nvcc_sign(own, &software);
+        }
+        if !software.does_gpu_work() {
+            software.frameworks.extend(self.optional_framework(own));
+        }
+        software
+    }
+
+    /// Reads its own parts and the packages whose GPU libraries it loads, and gives their names.
+    fn add_providers(&mut self, place: Place, loaded: &[PathBuf], is_chosen: bool) -> Vec<String> {
+        let installed = self.installed;
+        let mut providers = installed.parts_of(place);
+        providers.extend(self.process.owners_of_gpu_files(loaded));
+        providers.sort_unstable();
+        providers.dedup();
+        providers.retain(|other| *other != place && self.add(*other, None, is_chosen));
+        let mut all = Vec::from_iter(providers.iter().filter_map(|one| self.read[one].as_ref()));
+        all.retain(|one| one.has_gpu_code() || one.is_cpu_build || !one.runs_on.is_empty());
+        // A build for the CPU may be installed beside the one for CUDA, as a fallback.
+        if all.iter().any(|one| one.has_gpu_code()) {
+            all.retain(|one| !one.is_cpu_build);
+        }
+        one_for_each_cuda(all.iter().map(|one| one.name.as_str()), self.process.frameworks)
+    }
+
+    fn cpu_sign(
+        &self,
+        place: Place,
+        software: &Software,
+        survey: &Survey,
+        is_chosen: bool,
+    ) -> Option<CpuSign> {
+        let own = &self.installed.all[place];
+        let linked = software.files.iter().filter(|file| file.framework.is_some());
+        let extensions = Vec::from_iter(linked.map(|file| file.name()));
+        let by_names = cpu_build::by_names(&self.context.matrix, own)
+            .or_else(|| cpu_build::by_extensions(own, &extensions));
+        // A package that requires a framework may well leave the GPU work to that.
+        let stands_alone = software.frameworks.is_empty();
+        if by_names.is_some() || !is_chosen || (!stands_alone && extensions.is_empty()) {
+            return by_names;
+        }
+        let largest = survey.files.iter().take(LARGEST).map(|one| one.path.as_path());
+        cpu_build::by_extras(self.installed, place).or_else(|| cpu_build::by_words(largest))
+    }
+
+    /// transformers and Keras leave the choice of a framework to the user.
+    fn optional_framework(&self, own: &Distribution) -> Option<FrameworkId> {
+        let names = Vec::from_iter(own.metadata().mentioned());
+        let is_mentioned =
+            |id| names.iter().any(|name| FrameworkId::of_distribution(name) == Some(id));
+        let here = self.process.frameworks.iter().map(|framework| framework.id);
+        let mut all = here.filter(|id| id.stands_alone() && is_mentioned(*id));
+        all.next().filter(|_| all.next().is_none())
+    }
+
+    /// Lists openmm too, when all its GPU code is in openmm-cuda-12.
+    fn add_wholes(&mut self) {
+        let installed = self.installed;
+        let listed =
+            self.read.iter().filter(|(_, one)| one.as_ref().is_some_and(Software::has_gpu_code));
+        let parts = Vec::from_iter(listed.map(|(place, _)| &installed.all[*place]));
+        for (place, own) in installed.all.iter().enumerate() {
+            if own.is_python() && parts.iter().any(|part| own.may_have_part(part)) {
+                self.add(place, None, self.is_chosen(place));
             }
         }
     }
-    users.into_iter()
+
+    /// Adds what concerns several packages. Only listed ones are named as users, because a
+    /// snapshot must not name packages that have nothing to do with GPUs.
+    fn finish(self) -> Vec<Software> {
+        let installed = self.installed;
+        let listed = self.read.into_iter().filter_map(|(place, one)| Some((place, one?)));
+        let mut listed = BTreeMap::from_iter(listed);
+        let places = Vec::from_iter(listed.keys().copied());
+        let uses_gpu = |place: &Place| match listed.get(place) {
+            Some(one) => one.has_gpu_code() || !one.runs_on.is_empty(),
+            None => {
+                installed.all[*place].is_on_top() && installed.all[*place].declared_cuda().is_some()
+            }
+        };
+        let gpu_software = Vec::from_iter((0..installed.all.len()).filter(uses_gpu));
+        let mut finder = UnmetFinder::new(self.context, installed, &self.process);
+        for place in places {
+            let closure = installed.closure(place);
+            for other in &closure[1..] {
+                let Some(needed) = listed.get_mut(other) else { continue };
+                needed.needed_by.push(installed.all[place].package.name.clone());
+            }
+            let Some(software) = listed.get_mut(&place) else { continue };
+            let is_chosen = self.named.contains(&place) || installed.is_top_level(place);
+            let gaps = finder.of(place, software, is_chosen);
+            software.unmet.extend(gaps);
+            software.unmet.extend(unmet::broken_ranges(installed, place, &gpu_software));
+        }
+        let mut all = Vec::from_iter(self.process.framework_built_for_numpy_1());
+        all.extend(listed.into_values());
+        let refuses = |own: &Distribution| own.metadata().refuses_numpy_1(&installed.machine);
+        for fault in all.iter_mut().flat_map(|one| &mut one.files).flat_map(|file| &mut file.faults)
+        {
+            if let LoadFault::BuiltForNumpy1 { has_rival } = fault {
+                *has_rival = installed.all.iter().filter(|own| own.is_on_top()).any(refuses);
+            }
+        }
+        all
+    }
 }
 
 /// Whether a pin refuses the installed framework or has an upper limit. Nearly every package has
@@ -101,121 +297,29 @@ fn is_tight(pin: &Pin, frameworks: &[Framework]) -> bool {
     !pin.allows(&release) || !pin.allows(&Version::new(&[release.major() + 1]))
 }
 
-fn read(
-    process: &mut PythonProcess,
-    distribution: &Distribution,
-    metadata: &Metadata,
-    needs: &RuntimeNeeds,
-    mut candidates: Vec<PathBuf>,
-) -> Software {
-    let package = distribution.package;
-    let version = Some(package.version.clone()).filter(|version| !version.is_empty());
-    let version = version.or(metadata.version.clone()).unwrap_or_default();
-    let mut files = Vec::from_iter(choose_by_cuda(process, needs, &version, &mut candidates));
-    let largest = candidates.iter().max_by_key(|path| path.metadata().map_or(0, |file| file.len()));
-    let mut main = None;
-    for group in variants::group(candidates.clone(), |path| files::text(path)) {
-        if group.len() == 1 && group.first() == largest {
-            main = largest.map(files::text);
-        }
-        let read = group.iter().map(|path| process.load(path, distribution, metadata, needs));
-        files.extend(variants::best(read.collect()));
-    }
-    drop_optional_parts(&mut files, main.as_deref());
-    let has_gpu_code = files.iter().any(|file| {
-        !file.targets.is_empty()
-            || file.cuda.is_some()
-            || variants::state(file) == LoadState::Broken
+/// Of nixl-cu12 and nixl-cu13 only one is used: that for the framework's CUDA, or else the older.
+fn one_for_each_cuda<'a>(
+    names: impl Iterator<Item = &'a str>,
+    frameworks: &[Framework],
+) -> Vec<String> {
+    let own = frameworks.iter().find_map(Framework::cuda).map(Version::major);
+    let mut names = Vec::from_iter(names.map(|name| (split_wheel_name(name), name)));
+    names.sort_by_key(|((family, major), _)| (*family, major.is_some(), *major != own, *major));
+    names.dedup_by_key(|((family, major), _)| (*family, major.is_some()));
+    names.into_iter().map(|(_, name)| name.to_owned()).collect()
+}
+
+/// For a package that has CUDA sources or hands the driver code, and has no kernels.
+fn nvcc_sign(own: &Distribution, software: &Software) -> Option<String> {
+    static RUNS_NVCC: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)["']nvcc["']|cpp_extension(?:\.| import .*)\b(?:load|_jit_compile)\b"#)
+            .expect("valid")
     });
-    let is_built = !distribution.libraries.is_empty();
-    Software {
-        name: package.name.clone(),
-        is_cpu_build: is_built
-            && !has_gpu_code
-            && (needs.has_kernels || Variant::of_version(&version).is_some_and(|own| own.is_cpu())),
-        version,
-        location: package.metadata.clone(),
-        modules: distribution.modules.clone(),
-        scripts: distribution.scripts.clone(),
-        files,
-        ..Software::default()
+    let uses = || software.files.iter().filter_map(|file| file.driver_use);
+    let needs_code = uses().max() == Some(DriverUse::Unknown)
+        || (own.has_many_cuda_sources() && uses().max() < Some(DriverUse::CompilesCubins));
+    if !needs_code || software.has_kernels() || !software.runs_on.is_empty() {
+        return None;
     }
-}
-
-/// Keeps only the file that the package picks for PyTorch's CUDA, or says that there is none.
-fn choose_by_cuda(
-    process: &PythonProcess,
-    needs: &RuntimeNeeds,
-    version: &str,
-    candidates: &mut Vec<PathBuf>,
-) -> Option<NativeFile> {
-    let rule = needs.file_for_each_cuda.as_ref()?;
-    let torch = process.frameworks.iter().find(|framework| framework.id == FrameworkId::Torch);
-    let all = variants::by_cuda(candidates, &rule.start);
-    let first = all.values().next()?;
-    let available: Vec<Version> = all.keys().cloned().collect();
-    let forced = std::env::var(&rule.variable).ok();
-    let of_torch = torch.and_then(Framework::cuda);
-    let chosen = rule.choose(version, &available, forced.as_deref(), of_torch)?;
-    let kept = chosen.as_ref().ok().map(|cuda| &all[*cuda]);
-    candidates.retain(|path| !files::name(path).starts_with(&rule.start) || kept == Some(path));
-    let faults = vec![LoadFault::NoVariant { cuda: chosen.err()?, available }];
-    let path = files::text(first.parent()?);
-    Some(NativeFile { path, framework: Some(FrameworkId::Torch), faults, ..NativeFile::default() })
-}
-
-/// A back end for FFmpeg or MPI is no fault on a machine without it, unless it is the main file.
-fn drop_optional_parts(files: &mut Vec<NativeFile>, main: Option<&str>) {
-    if !files.iter().any(|file| variants::state(file) == LoadState::Loads) {
-        return;
-    }
-    let is_main = |file: &NativeFile| {
-        Some(file.path.as_str()) == main && (file.framework.is_some() || !file.targets.is_empty())
-    };
-    files.retain(|file| is_main(file) || !file.libraries.iter().any(variants::is_other));
-}
-
-/// A package's libraries that use the GPU or a framework, and the damaged ones that may.
-/// If the user named the package and it has none of these, all its libraries.
-fn files_to_examine(
-    context: &ProbeContext,
-    distribution: &Distribution,
-    is_named: bool,
-) -> Vec<PathBuf> {
-    let (mut wanted, mut plain, mut damaged) = (Vec::new(), Vec::new(), Vec::new());
-    for path in &distribution.libraries {
-        let name = files::name(path);
-        if is_nvidias(&name) || Interface::of_library(&name).is_some() {
-            continue;
-        }
-        match Binary::open(path) {
-            Ok(binary) if file::uses_gpu_or_framework(&binary, &binary.links(path)) => &mut wanted,
-            Ok(_) => &mut plain,
-            Err(_) if !path.exists() || file::is_cut_short(path) => &mut damaged,
-            Err(_) => continue,
-        }
-        .push(path.clone());
-    }
-    if wanted.is_empty() && is_named {
-        wanted = plain;
-    }
-    let uses_framework = || {
-        let metadata = Metadata::read(&files::path(&distribution.package.metadata));
-        metadata.required().any(|name| FrameworkId::of_distribution(&name).is_some())
-    };
-    if !damaged.is_empty() && (!wanted.is_empty() || is_named || uses_framework()) {
-        wanted.append(&mut damaged);
-    }
-    // Some wheels carry a stray module for another Python, which is never imported.
-    if wanted.iter().any(|path| !is_for_another_python(context, path)) {
-        wanted.retain(|path| !is_for_another_python(context, path));
-    }
-    wanted
-}
-
-fn is_for_another_python(context: &ProbeContext, path: &Path) -> bool {
-    let name = files::name(path);
-    let tag = name.split_once(".cpython-").or_else(|| name.split_once(".cp"));
-    let Some(((_, tag), python)) = tag.zip(context.python.version.as_ref()) else { return false };
-    tag.starts_with('3') && !tag.starts_with(&format!("3{}", python.minor()))
+    own.python_file_with(&RUNS_NVCC).map(files::text)
 }

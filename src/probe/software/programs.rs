@@ -1,91 +1,202 @@
 //! Reads a native program and the libraries that it loads.
 
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
-use super::distribution::is_library;
-use super::file;
+use super::conda::{self, Record};
+use super::distribution::{Distribution, is_library};
+use super::package_files::LARGEST;
+use super::run_time::{self, InProcess};
 use super::symbols::{Interface, Providers};
-use crate::matrix::libraries::is_nvidias;
+use super::{back_ends, cpu_build, file, unmet, variants, wrapper};
+use crate::matrix::libraries::{is_of_toolkit, stem};
 use crate::probe::binary::{self, Binary};
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::Requester;
-use crate::probe::link_map::{Handle, LinkMap};
-use crate::snapshot::{Failure, LoadFault, NativeFile, Need, Software};
+use crate::probe::link_map::{Handle, LinkMap, Spares};
+use crate::snapshot::{CpuSign, Fact, Failure, LoadFault, NativeFile, Need, Software};
 
 /// A program to read.
 #[derive(Clone, Debug)]
 pub struct Program {
     pub path: PathBuf,
-    /// If not, it is only the command of `run`, which may have nothing to do with GPUs.
-    pub is_named: bool,
+    pub source: ProgramSource,
 }
 
-pub fn read_all(context: &ProbeContext, programs: &[Program]) -> Vec<Software> {
-    programs.iter().filter_map(|program| read(context, program)).collect()
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ProgramSource {
+    Named,
+    /// That of `run`, which may have nothing to do with GPUs.
+    Command,
+    OnPath,
+}
+
+/// With no `programs`, it reads those that it finds on PATH.
+pub fn read_all(context: &ProbeContext, mut programs: Vec<Program>) -> Fact<Vec<Software>> {
+    if programs.is_empty() {
+        programs = on_path(context);
+    }
+    if programs.is_empty() {
+        return Fact::Skipped;
+    }
+    Fact::from_found(programs.iter().filter_map(|program| read(context, program)).collect())
+}
+
+fn on_path(context: &ProbeContext) -> Vec<Program> {
+    let groups = context.matrix.packages().plugins.values().flat_map(|one| &one.programs);
+    let paths = groups.filter_map(|names| names.iter().find_map(|name| which::which(name).ok()));
+    paths.map(|path| Program { path, source: ProgramSource::OnPath }).collect()
 }
 
 fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
-    let path = files::real(&program.path);
-    let mut software = Software {
-        name: files::name(&program.path),
-        location: files::text(&path),
-        ..Software::default()
-    };
-    let binary = match open(&path) {
+    let (path, source) = (files::real(&program.path), program.source);
+    let is_of_interest = |one: &Software| one.uses_gpu_or_framework() || one.is_cpu_build;
+    let wrapped = wrapper::read(&path).and_then(|wrapper| {
+        let mut targets = wrapper.targets.iter().map(files::real);
+        let own = targets
+            .find_map(|one| Some(read_file(context, &one, source)).filter(is_of_interest))?;
+        Some(Software { wrapper_adds_libraries: wrapper.adds_libraries, ..own })
+    });
+    let software = wrapped.unwrap_or_else(|| read_file(context, &path, source));
+    let is_damaged = software.faults().any(|fault| matches!(fault, LoadFault::Damaged { .. }));
+    let is_listed = source == ProgramSource::Named
+        || is_of_interest(&software)
+        || (is_damaged && file::is_cut_short(&path));
+    let (name, is_found) = (files::name(&program.path), source == ProgramSource::OnPath);
+    is_listed.then_some(Software { name, is_found, ..software })
+}
+
+fn read_file(context: &ProbeContext, path: &Path, source: ProgramSource) -> Software {
+    let mut software = Software { location: files::text(path), ..Software::default() };
+    let binary = match open(path) {
         Ok(binary) => binary,
         Err(failure) => {
-            let fault = match damage(&path, &failure) {
+            let fault = match damage(path, &failure) {
                 Some(reason) => LoadFault::Damaged { reason: reason.to_owned() },
                 None => LoadFault::Unreadable { failure },
             };
-            let faults = vec![fault];
-            software.files.push(NativeFile {
-                path: files::text(&path),
-                faults,
-                ..NativeFile::default()
-            });
-            return (program.is_named || file::is_cut_short(&path)).then_some(software);
+            let (path, faults) = (files::text(path), vec![fault]);
+            software.files.push(NativeFile { path, faults, ..NativeFile::default() });
+            return software;
         }
     };
-    let links = binary.links(&path);
-    let before = LinkMap::new(&context.loader, &path, &[], &[]).exploring(&[]);
+    // A library that is given in place of a program is some program's back end.
+    let near = if is_library(&files::name(path)) { libraries_near(path) } else { Spares::new() };
+    let spares = [&near];
+    let before = LinkMap::new(&context.loader, path, &[], &[]).exploring(&spares);
     let mut map = before.clone();
-    for name in &links.needed {
+    for name in &binary.links(path).needed {
         map.open_name(name, Handle::default(), Need::Required);
     }
-    let lacks_plugin = open_plugins(context, &mut map, &before, &path);
+    let mut loaded = vec![path.to_owned()];
+    loaded.extend(map.files_since(&before).map(|(path, _)| path.to_owned()));
+    let record = conda::owner_of(path);
+    let own = back_ends::own_libraries(&context.matrix, path, record.as_ref(), &loaded);
+    let largest = largest_own(&loaded, &own);
+    software.files = read_loaded(context, &map, &loaded, &largest);
 
+    let is_new = |path: &PathBuf| loaded.iter().all(|other| !files::is_same(other, path));
+    if !software.has_kernels() {
+        let variants = back_ends::for_cuda(&context.matrix, &own).into_iter().filter(is_new);
+        let variants = variants.map(|variant| read_back_end(context, &map, &variant));
+        software.files.extend(variants::best(variants.collect()));
+    }
+    software.conda = record.as_ref().map(|record| record.id.clone());
+    let package = record.clone().map(Distribution::of_record);
+    software.unmet.extend(package.and_then(|package| Some(unmet::lost_file(&package)?.1)));
+    let is_whole = software.unmet.is_empty() && software.faults().next().is_none();
+    if is_whole && !software.uses_gpu_or_framework() {
+        // Any command may be given to `run`, and most are meant for the CPU.
+        let is_meant_for_gpu = source != ProgramSource::Command;
+        software.cpu_sign = cpu_build::by_back_ends(&context.matrix, &own)
+            .or_else(|| is_meant_for_gpu.then(|| cpu_sign(record.as_ref(), &largest)).flatten());
+        software.is_cpu_build = software.cpu_sign.is_some();
+    }
+    software
+}
+
+fn cpu_sign(record: Option<&Record>, largest: &[&Path]) -> Option<CpuSign> {
+    if record.is_some_and(Record::is_cpu_build) {
+        return Some(CpuSign::CondaBuild);
+    }
+    cpu_build::by_words(largest.iter().copied())
+}
+
+/// The program, and the largest of the libraries that it loads and that belong to it.
+fn largest_own<'a>(loaded: &'a [PathBuf], own: &[PathBuf]) -> Vec<&'a Path> {
+    let Some((program, libraries)) = loaded.split_first() else { return Vec::new() };
+    let name = files::name(program);
+    let is_own = |path: &&PathBuf| {
+        stem(&files::name(path)).starts_with(&name)
+            || own.iter().any(|other| other.file_name() == path.file_name())
+    };
+    let mut libraries = Vec::from_iter(libraries.iter().filter(is_own));
+    libraries.sort_by_cached_key(|path| Reverse(files::length(path)));
+    [program].into_iter().chain(libraries).take(LARGEST).map(PathBuf::as_path).collect()
+}
+
+/// The first of `loaded` gets the missing libraries of all. The others are listed only if they use
+/// the GPU or have a fault.
+fn read_loaded(
+    context: &ProbeContext,
+    map: &LinkMap,
+    loaded: &[PathBuf],
+    searched: &[&Path],
+) -> Vec<NativeFile> {
     let mut providers = Providers::default();
-    let mut uses_gpu = false;
-    for (place, (path, links)) in
-        [(path.as_path(), &links)].into_iter().chain(map.files_since(&before)).enumerate()
-    {
-        let binary =
-            Binary::open(path).ok().filter(|_| place == 0 || !is_nvidias(&files::name(path)));
-        let Some(binary) = binary else { continue };
-        let mut native = file::describe(context, path, &binary, links);
-        native.faults.extend(file::system_fault(&map, &mut providers, &binary));
-        let is_gpu_file = file::uses_gpu_or_framework(&binary, links);
-        if is_gpu_file {
-            native.faults.extend(file::driver_fault(
-                context,
-                &mut providers,
-                links,
-                &binary.imports(),
-            ));
+    let mut all = Vec::new();
+    for (place, path) in loaded.iter().enumerate() {
+        let is_nvidias = place > 0 && is_of_toolkit(&files::name(path));
+        let Some(binary) = Binary::open(path).ok().filter(|_| !is_nvidias) else { continue };
+        let links = binary.links(path);
+        let mut native = file::describe(context, path, &binary, &links);
+        native.faults.extend(file::system_fault(map, &mut providers, &binary));
+        let is_gpu_file = file::uses_gpu_or_framework(&binary, &links);
+        let is_searched = searched.contains(&path.as_path());
+        if is_gpu_file || is_searched {
+            let imports = binary.imports();
+            native.driver_use = run_time::driver_use(&binary, &links, &imports);
+            native.faults.extend(file::driver_fault(context, &mut providers, &links, &imports));
+            let handle = map.find_loaded(&files::name(path)).unwrap_or_default();
+            let process = InProcess { context, map, handle, may_preload: &|_| false };
+            process.add_linked(&mut native, &links);
+            if is_searched {
+                process.add_strings(&mut native, &binary, &imports);
+            }
         }
-        uses_gpu |= is_gpu_file;
-        if place == 0 || is_gpu_file || !native.faults.is_empty() {
-            software.files.push(native);
+        if place == 0 || is_gpu_file || native.has_gpu_code() || !native.faults.is_empty() {
+            all.push(native);
         }
     }
-    software.is_cpu_build = lacks_plugin && !uses_gpu;
-    let cuda = software.cuda().cloned();
-    let own: &mut NativeFile = software.files.first_mut()?;
-    own.libraries =
-        file::broken_libraries(context, &map, Requester { cuda: cuda.as_ref(), folder: None });
-    (program.is_named || uses_gpu || software.is_cpu_build).then_some(software)
+    let cuda = all.iter().filter_map(|file| file.cuda.clone()).max();
+    if let Some(first) = all.first_mut() {
+        let user = Requester { cuda: cuda.as_ref(), folder: None };
+        first.libraries = file::broken_libraries(context, map, user);
+    }
+    all
+}
+
+/// A program makes sure that a back end finds the libraries in its folder, and in the one above.
+fn libraries_near(back_end: &Path) -> Spares {
+    let folders = [back_end.ancestors().nth(2), back_end.parent()];
+    let near = folders.into_iter().flatten().flat_map(files::entries);
+    near.map(|path| (files::name(&path), path)).filter(|(name, _)| is_library(name)).collect()
+}
+
+fn read_back_end(context: &ProbeContext, map: &LinkMap, path: &Path) -> NativeFile {
+    if let Some(damaged) = file::damaged(path) {
+        return damaged;
+    }
+    let near = libraries_near(path);
+    let spares = [&near];
+    let mut map = map.exploring(&spares);
+    // What the program itself lacks is said already.
+    map.requests.retain(|request| !request.found.is_empty() && request.fault.is_none());
+    map.open_file(path, Need::Required);
+    let files = read_loaded(context, &map, &[path.to_owned()], &[path]);
+    let file = files.into_iter().next().unwrap_or_default();
+    NativeFile { is_back_end: true, ..file }
 }
 
 fn open(path: &Path) -> Result<Binary, Failure> {
@@ -117,36 +228,4 @@ fn damage(path: &Path, failure: &Failure) -> Option<&'static str> {
         return Some("It is a web page or a server's message, and no program.");
     }
     text.starts_with(files::LFS_POINTER).then_some("It is only a Git LFS pointer.")
-}
-
-/// Opens the GPU back ends that lie beside the program. True if it has back ends, but none for a GPU.
-fn open_plugins(
-    context: &ProbeContext,
-    map: &mut LinkMap,
-    before: &LinkMap,
-    program: &Path,
-) -> bool {
-    let mut lacks_one = false;
-    for (library, plugins) in &context.matrix.packages().plugins {
-        let stem_of = |path: &Path| crate::matrix::libraries::stem(&files::name(path)).to_owned();
-        let loaded: Vec<PathBuf> =
-            map.files_since(before).map(|(path, _)| path.to_owned()).collect();
-        let Some(host) = loaded.iter().find(|path| stem_of(path) == *library) else { continue };
-        if loaded.iter().any(|path| stem_of(path) == plugins.cuda) {
-            continue;
-        }
-        let folders = [program, host].into_iter().filter_map(Path::parent);
-        let beside: Vec<PathBuf> = folders.flat_map(files::entries).collect();
-        if let Some(plugin) = beside.iter().find(|path| stem_of(path) == plugins.cuda) {
-            map.open_file(plugin, Need::Required);
-            continue;
-        }
-        // Without its CPU back end in sight, it keeps its back ends somewhere else.
-        let has = |test: &dyn Fn(&str) -> bool| {
-            loaded.iter().chain(&beside).any(|path| test(&stem_of(path)))
-        };
-        lacks_one |= has(&|stem| stem.starts_with(&plugins.cpu))
-            && !has(&|stem| plugins.other_gpus.iter().any(|other| other == stem));
-    }
-    lacks_one
 }

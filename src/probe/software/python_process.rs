@@ -4,63 +4,114 @@
 //! search path. It loads all the same, because `import torch` has loaded both. So the link map
 //! starts with PyTorch's libraries, and only what is still missing after that is a fault.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::distribution::Distribution;
 use super::file;
-use super::metadata::Metadata;
+use super::installed::{Installed, Place};
+use super::run_time::{self, InProcess};
+use super::survey::Survey;
 use super::symbols::{self, Interface, Providers};
-use crate::matrix::libraries::{self, Library, is_nvidias};
+use crate::matrix::libraries::{self, Library, is_nvidias, is_of_toolkit};
 use crate::matrix::packages::RuntimeNeeds;
-use crate::probe::binary::{Binary, Import};
+use crate::probe::binary::{Binary, Import, Links};
 use crate::probe::files;
 use crate::probe::frameworks::libraries::Requester;
 use crate::probe::frameworks::{ProbeContext, cudnn_parts};
 use crate::probe::link_map::{Handle, LinkMap, Spares};
 use crate::snapshot::{
-    Fact, Framework, FrameworkId, LibraryUse, LoadFault, NativeFile, Need, Origin, Python,
-    Snapshot, Software,
+    Framework, FrameworkId, LibraryUse, LoadFault, NativeFile, Need, Origin, Software,
 };
 use crate::util::units::Version;
 
 pub struct PythonProcess<'a> {
     context: &'a ProbeContext,
     pub frameworks: &'a [Framework],
-    /// Enough of this machine to decide a requirement's marker.
-    pub machine: Snapshot,
+    installed: &'a Installed,
     /// The libraries in each framework's own folder.
     own_libraries: Vec<(FrameworkId, PathBuf)>,
-    /// The libraries of all packages, apart from NVIDIA's.
+    /// The libraries of all packages, apart from the toolkit's.
     spares: Rc<Spares>,
+    /// Who installed the library of each name.
+    owners: HashMap<String, Place>,
     providers: Providers,
     has_numpy_2: bool,
+}
+
+/// The package whose file is loaded.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub distribution: &'a Distribution,
+    pub needs: &'a RuntimeNeeds,
+    /// All that it requires.
+    pub closure: &'a [Place],
+    pub reads_strings: bool,
+}
+
+pub struct Loaded {
+    pub file: NativeFile,
+    /// The file, and the libraries that came with it.
+    pub loaded: Vec<PathBuf>,
 }
 
 impl<'a> PythonProcess<'a> {
     pub fn new(
         context: &'a ProbeContext,
         frameworks: &'a [Framework],
-        all: &[Distribution],
+        installed: &'a Installed,
     ) -> Self {
-        let libraries = all.iter().flat_map(|distribution| &distribution.libraries);
-        let named = libraries.map(|path| (files::name(path), path.clone()));
-        let is_spare = |name: &str| !is_nvidias(name) && Interface::of_library(name).is_none();
-        let numpy = all.iter().find(|distribution| distribution.package.name == "numpy");
-        let numpy = numpy.and_then(|numpy| Version::leading(&numpy.package.version));
-        let python = Python { version: context.python.version.clone(), ..Python::default() };
+        let (mut spares, mut owners) = (Spares::new(), HashMap::new());
+        for (place, distribution) in installed.all.iter().enumerate() {
+            for path in &distribution.libraries {
+                let name = files::name(path);
+                owners.insert(name.clone(), place);
+                if !is_of_toolkit(&name) && Interface::of_library(&name).is_none() {
+                    spares.insert(name, path.clone());
+                }
+            }
+        }
+        let numpy = installed.find("numpy").map(|place| &installed.all[place].package.version);
+        let numpy = numpy.and_then(|version| Version::leading(version));
         Self {
             context,
             frameworks,
-            machine: Snapshot { python: Fact::Known(python), ..Snapshot::unknown() },
+            installed,
             own_libraries: frameworks
                 .iter()
                 .flat_map(|one| symbols::own_libraries(one, &context.conda_folders()))
                 .collect(),
-            spares: Rc::new(named.filter(|(name, _)| is_spare(name)).collect()),
+            spares: Rc::new(spares),
+            owners,
             providers: Providers::default(),
             has_numpy_2: numpy.is_some_and(|version| version.major() >= 2),
         }
+    }
+
+    fn owner_of(&self, path: &Path) -> Option<Place> {
+        let name = files::name(path);
+        let is_that_copy = self.spares.get(&name).is_some_and(|own| files::is_same(own, path));
+        self.owners.get(&name).copied().filter(|_| is_that_copy)
+    }
+
+    pub fn owners_of_gpu_files(&self, paths: &[PathBuf]) -> Vec<Place> {
+        let uses_gpu = |path: &Path| {
+            Binary::open(path).is_ok_and(|own| file::uses_gpu_or_framework(&own, &own.links(path)))
+        };
+        paths.iter().filter_map(|path| self.owner_of(path).filter(|_| uses_gpu(path))).collect()
+    }
+
+    /// Whether a package's main extension finds all its libraries, in a process of its own.
+    pub fn can_load(&self, distribution: &Distribution) -> bool {
+        let survey = Survey::of(distribution, self.context.python.version.as_ref());
+        let Some(extension) = survey.top_extensions().next() else { return true };
+        let spares = [distribution.libraries_by_name(), &self.spares];
+        let mut map = self.context.link_map(&[], &self.context.conda_folders()).exploring(&spares);
+        map.open_file(&extension.path, Need::Required);
+        let user = Requester { cuda: None, folder: None };
+        let broken = file::broken_libraries(self.context, &map, user);
+        broken.iter().all(|one| is_nvidias(&one.name) || Interface::of_library(&one.name).is_some())
     }
 
     /// PyTorch itself uses NumPy's C interface.
@@ -78,16 +129,14 @@ impl<'a> PythonProcess<'a> {
         })
     }
 
-    pub fn load(
-        &mut self,
-        path: &Path,
-        distribution: &Distribution,
-        metadata: &Metadata,
-        needs: &RuntimeNeeds,
-    ) -> NativeFile {
+    /// A main file is examined more closely than the others.
+    pub fn load(&mut self, path: &Path, owner: &Owner, is_main: bool) -> Loaded {
+        let Owner { distribution, needs, .. } = *owner;
         let binary = match Binary::open(path) {
             Ok(binary) => binary,
-            Err(failure) => return file::unreadable(path, failure),
+            Err(failure) => {
+                return Loaded { file: file::unreadable(path, failure), loaded: vec![] };
+            }
         };
         let (links, imports) = (binary.links(path), binary.imports());
         let mut native = file::describe(self.context, path, &binary, &links);
@@ -95,6 +144,7 @@ impl<'a> PythonProcess<'a> {
         let mut linked = links.needed.iter().filter(|name| !bundled.contains_key(*name));
         let interface = linked.find_map(|name| Interface::of_library(name));
         native.framework = interface.map(|interface| interface.id);
+        native.driver_use = run_time::driver_use(&binary, &links, &imports);
 
         let of_all = Rc::clone(&self.spares);
         let spares = [bundled, &of_all];
@@ -108,10 +158,22 @@ impl<'a> PythonProcess<'a> {
         let user = Requester { cuda: native.cuda.as_ref(), folder: None };
         let mut broken = file::broken_libraries(self.context, &map, user);
         broken.retain(|library| Interface::of_library(&library.name).is_none());
-        if needs.opens.is_empty() {
-            broken.retain(|library| !may_preload(metadata, &native, library));
-        }
+        let framework = native.framework;
+        let may_preload = |library: &LibraryUse| self.may_preload(owner, framework, library);
+        broken.retain(|library| !may_preload(library));
         native.libraries = broken;
+        if is_main {
+            let process =
+                InProcess { context: self.context, map: &map, handle, may_preload: &may_preload };
+            process.add_linked(&mut native, &links);
+            if owner.reads_strings && needs.opens.is_empty() {
+                process.add_strings(&mut native, &binary, &imports);
+            }
+        }
+        let loaded = Vec::from_iter(map.files_since(&before).map(|(path, _)| path.to_owned()));
+        if is_main {
+            native.faults.extend(self.lacking_in_other_package(owner, &links, &imports, &loaded));
+        }
         if let Some(interface) = interface {
             let is_lacking = |name: &&String| {
                 Interface::of_library(name).is_some() && map.find_loaded(name).is_none()
@@ -119,7 +181,7 @@ impl<'a> PythonProcess<'a> {
             let lacking = links.needed.iter().find(is_lacking).cloned();
             let fault = lacking.map(|name| LoadFault::FrameworkLacksLibrary { name });
             native.faults.extend(fault.or_else(|| {
-                let others = map.files_since(&before).skip(1).map(|(path, _)| path);
+                let others = loaded.iter().skip(1).map(PathBuf::as_path);
                 let mut missing = self.unresolved(interface, &imports, others)?;
                 missing.retain(|import| !distribution.defines(&import.symbol));
                 symbols::framework_fault(&missing)
@@ -136,7 +198,62 @@ impl<'a> PythonProcess<'a> {
         if self.has_numpy_2 && uses_capsules && file::is_built_for_numpy_1(&binary) {
             native.faults.push(LoadFault::BuiltForNumpy1 { has_rival: false });
         }
-        native
+        Loaded { file: native, loaded }
+    }
+
+    /// Only the symbols in the namespace of a library's own name are judged: `rmm::` for librmm.
+    fn lacking_in_other_package(
+        &mut self,
+        owner: &Owner,
+        links: &Links,
+        imports: &[Import],
+        loaded: &[PathBuf],
+    ) -> Option<LoadFault> {
+        let bundled = owner.distribution.libraries_by_name();
+        let linked = loaded.iter().filter(|path| {
+            let name = files::name(path);
+            links.needed.contains(&name) && !bundled.contains_key(&name)
+        });
+        for library in linked {
+            let name = files::name(library);
+            let is_its = |import: &&Import| symbols::is_in_namespace_of(&import.symbol, &name);
+            let wanted = Vec::from_iter(imports.iter().filter(is_its).cloned());
+            let Some(place) = wanted.first().and_then(|_| self.owner_of(library)) else { continue };
+            let all = [library].into_iter().chain(&loaded[1..]).map(PathBuf::as_path);
+            let all = all.filter(|path| !is_of_toolkit(&files::name(path)));
+            let missing = self.providers.lacking(all, wanted).unwrap_or_default();
+            if let Some(import) = missing.into_iter().next() {
+                let package = self.installed.all[place].package.name.clone();
+                return Some(LoadFault::PackageLacksSymbols { package, first: import.symbol });
+            }
+        }
+        None
+    }
+
+    /// Whether the package is likely to load a wheel's copy itself, before the file that needs it.
+    fn may_preload(
+        &self,
+        owner: &Owner,
+        linked: Option<FrameworkId>,
+        library: &LibraryUse,
+    ) -> bool {
+        // Only the libraries that we know are looked for in the wheels' folders.
+        let is_in_wheel = match library.kind() {
+            Some(_) => library.others.iter().any(|copy| copy.origin == Origin::Wheel),
+            None => is_nvidias(&library.name) && self.owners.contains_key(&library.name),
+        };
+        if library.fault.is_some() || !owner.needs.opens.is_empty() || !is_in_wheel {
+            return false;
+        }
+        let mut mentioned = owner.distribution.metadata().mentioned();
+        if linked.is_some() {
+            let is_its_wheel =
+                |name: &str| library.kind().is_none_or(|kind| kind.is_in_wheel(name));
+            return mentioned.any(|name| name.starts_with("nvidia-") && is_its_wheel(&name));
+        }
+        let is_nvidias = |name: &str| name.starts_with("nvidia-") || name.starts_with("cuda-");
+        let mut required = owner.closure.iter().map(|one| &self.installed.all[*one].package.name);
+        mentioned.any(|name| is_nvidias(&name)) || required.any(|name| is_nvidias(name))
     }
 
     /// PyTorch counts as loaded for every package: most programs that have it import it first.
@@ -199,22 +316,4 @@ fn open_by_name(
         cudnn_parts::open_for_own_copy(map);
     }
     names
-}
-
-/// Whether the package is likely to load a wheel's copy itself, before the file that needs it.
-fn may_preload(metadata: &Metadata, file: &NativeFile, library: &LibraryUse) -> bool {
-    if library.fault.is_some() {
-        return false;
-    }
-    // Only the libraries that we know are looked for in the wheels.
-    let may_be_in_wheel = match library.kind() {
-        Some(_) => library.others.iter().any(|copy| copy.origin == Origin::Wheel),
-        None => is_nvidias(&library.name),
-    };
-    let is_its_wheel = |name: &str| library.kind().is_none_or(|kind| kind.is_in_wheel(name));
-    may_be_in_wheel
-        && metadata.mentioned().any(|name| match file.framework {
-            Some(_) => name.starts_with("nvidia-") && is_its_wheel(&name),
-            None => name.starts_with("nvidia-") || name.starts_with("cuda-"),
-        })
 }

@@ -1,7 +1,7 @@
 //! Does each library export what a file asks of it?
 //!
-//! Only the symbols of a framework and of the driver are judged. Any other may come from a library
-//! that the package loads first.
+//! Only the symbols of a framework, of the driver and of another package's own namespace are judged.
+//! Any other may come from a library that the package loads first.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -69,13 +69,24 @@ impl Interface {
     }
 
     fn has_name_like(&self, symbol: &str) -> bool {
-        let Some(name) = symbol.strip_prefix("_Z") else {
+        let Some(name) = without_marks(symbol) else {
             return self.c_prefixes.iter().any(|prefix| symbol.starts_with(prefix));
         };
-        // Before the namespace stand marks for a nested name, a const method, or a class's tables.
-        let name = name.trim_start_matches(|c: char| c.is_ascii_uppercase());
         self.namespaces.iter().any(|namespace| name.starts_with(namespace))
     }
+}
+
+/// Before a C++ symbol's namespace stand marks for a nested name, a const method, or a class's tables.
+fn without_marks(symbol: &str) -> Option<&str> {
+    Some(symbol.strip_prefix("_Z")?.trim_start_matches(|c: char| c.is_ascii_uppercase()))
+}
+
+pub fn is_in_namespace_of(symbol: &str, library: &str) -> bool {
+    let stem = crate::matrix::libraries::stem(library);
+    let rest =
+        without_marks(symbol).map(|name| name.trim_start_matches(|c: char| c.is_ascii_digit()));
+    rest.and_then(|rest| rest.strip_prefix(stem))
+        .is_some_and(|rest| !rest.starts_with(char::is_lowercase))
 }
 
 /// The libraries that were asked so far. Many files ask the same few, whose tables are large.

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use crate::matrix::libraries::{is_nvidias, version_without_dots};
 use crate::probe::files;
 use crate::snapshot::{LibraryUse, LoadFault, NativeFile};
-use crate::util::units::Version;
+use crate::util::units::{Variant, Version};
 
-/// Files whose paths differ only in the numbers that end their words are variants of one another.
+/// Files whose paths differ only in the numbers that end their words, or in a last `_cu12`, are
+/// variants of one another.
 pub fn group<T>(items: impl IntoIterator<Item = T>, path: impl Fn(&T) -> String) -> Vec<Vec<T>> {
     let mut groups: BTreeMap<String, Vec<T>> = BTreeMap::new();
     for item in items {
@@ -19,6 +20,17 @@ pub fn group<T>(items: impl IntoIterator<Item = T>, path: impl Fn(&T) -> String)
 
 /// Digits inside a word stay: `conv2d` is no variant of `conv3d`.
 fn without_numbers(path: &str) -> String {
+    // `x.so` is the default among `x_cu12.so` and `x_cu13.so`.
+    let is_cuda = |word: &str| {
+        let name = word.trim_start_matches(['_', '-']);
+        name != word
+            && Variant::new(name).cuda().is_some()
+            && name.ends_with(|c: char| c.is_ascii_digit())
+    };
+    let (start, end) = path.split_at(path.rfind(['/', '\\']).unwrap_or(0));
+    let (name, ending) = end.split_at(end.find('.').unwrap_or(end.len()));
+    let (plain, last) = name.split_at(name.rfind(['_', '-']).unwrap_or(name.len()));
+    let path = [start, if is_cuda(last) { plain } else { name }, ending].concat();
     let words = path.split_inclusive(|c: char| !c.is_ascii_alphanumeric());
     let trim = |word: &str| {
         let letters = word.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
@@ -70,7 +82,8 @@ pub fn best(mut variants: Vec<NativeFile>) -> Option<NativeFile> {
         return None;
     }
     variants.retain(|variant| state(variant) == best_state);
-    variants.sort_by_key(|variant| (variant.faults.len(), variant.cuda.clone()));
+    let problems = |one: &NativeFile| one.faults.len() + one.unfound_by_name.len();
+    variants.sort_by_key(|variant| (problems(variant), variant.cuda.clone()));
     let mut variants = variants.into_iter();
     let mut best = variants.next()?;
     best.targets.extend(variants.flat_map(|variant| variant.targets));

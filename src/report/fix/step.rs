@@ -17,6 +17,8 @@ pub enum Step {
     Install(Install),
     /// Packages of conda-forge, in conda's own syntax.
     CondaInstall(Vec<String>),
+    /// One of them again, as it is.
+    CondaReinstall(String),
     /// An empty environment with this Python. The later steps go there.
     NewEnvironment(Version),
     /// Packages of the distribution.
@@ -68,7 +70,7 @@ impl Step {
     }
 
     pub fn changes_packages(&self) -> bool {
-        matches!(self, Self::Install(_) | Self::CondaInstall(_))
+        matches!(self, Self::Install(_) | Self::CondaInstall(_) | Self::CondaReinstall(_))
     }
 }
 
@@ -128,6 +130,12 @@ impl<'a> Terminal<'a> {
             Step::Install(install) => return self.install(install, is_new),
             Step::NewEnvironment(python) => return self.new_environment(python, rest),
             Step::CondaInstall(packages) => self.conda_install(packages, is_new),
+            Step::CondaReinstall(name) if self.conda() == Some(CondaTool::Pixi) => {
+                format!("pixi reinstall {}", shell.word(name))
+            }
+            Step::CondaReinstall(name) => {
+                self.conda_install(&["--force-reinstall".to_owned(), name.clone()], is_new)
+            }
             Step::SetVariable(variable, value) => shell.set(variable, value),
             Step::UnsetVariable(variable) => shell.unset(variable),
             Step::PrependPath(variable, folder) => prepend(machine, variable, folder),

@@ -7,6 +7,7 @@ use tempfile::NamedTempFile;
 
 use crate::probe::binary::{self, Binary, Import, Kernels, Links, MAX_LINKS};
 use crate::probe::loader_cache;
+use crate::probe::software::strings::GpuSigns;
 use crate::snapshot::Os;
 
 /// The answer does not depend on where in its file the section lies.
@@ -40,6 +41,7 @@ pub fn pe(bytes: &[u8]) -> usize {
 
 fn count_contents(library: &Binary, path: &Path) -> usize {
     library.arch();
+    GpuSigns::of(library, path);
     count_lacking(library.imports(), |wanted| library.lacking(wanted))
         + usize::from(library.mentions("12.") == Some(true))
         + count_links(&library.links(path))
@@ -82,6 +84,7 @@ fn count_links(links: &Links) -> usize {
 /// Each must come back from a snapshot as it went in.
 fn count_targets(kernels: Option<Kernels>) -> usize {
     let kernels = kernels.unwrap_or_default();
+    assert!(kernels.common_targets().all(|target| kernels.targets.contains(&target)));
     assert_eq!(kernels.common_targets().next().is_some(), !kernels.targets.is_empty());
     let targets = kernels.targets;
     for target in &targets {

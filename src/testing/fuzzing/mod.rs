@@ -5,10 +5,12 @@ mod binaries;
 #[cfg(test)]
 mod found;
 mod models;
+mod packages;
 #[cfg(test)]
 mod seeds;
 pub(crate) mod texts;
 
 pub use binaries::{elf, fatbin, loader_cache, pe};
 pub use models::{gguf, model_config, safetensors};
+pub use packages::{conda_record, metadata, strings, wrapper};
 pub use texts::{logs, protocol, reports, requirements};

@@ -98,6 +98,26 @@ fn loader_cache() {
 }
 
 #[test]
+fn packages() {
+    let strings = "libcublas.so.12\0libcudnn\0cuModuleLoadData\0.version 8.3\n.target sm_80\n\0\
+                   libcuda.so\0libcuda.so.1\0not compiled with GPU support";
+    assert_eq!(run_seeds("strings", super::strings, &[strings]), [4]);
+
+    let record = json!({
+        "build": "cuda129", "depends": ["__cuda", "cuda-version >=12.9,<13", "libfaiss 1.* cuda*"],
+        "files": ["bin/gmx", "lib/libx.so.1", "lib/site-packages/x-1.dist-info/METADATA"],
+    });
+    assert_eq!(run_seeds("conda_record", super::conda_record, &[record.to_string()]), [5]);
+
+    let script = "A=`pwd`; export B=\"${A}/x\"\nexec \"$(dirname \"$0\")/$B\" \\\n \"$@\"\n";
+    assert_eq!(run_seeds("wrapper", super::wrapper, &[script]), [1]);
+
+    let metadata = "Version: 1.0\nProvides-Extra: cu12\nRequires-Dist: rmm[a]==26.10.*\n\
+                    Requires-Dist: x-cu12>=1; os_name != 'x' and extra == 'cu12'\n\nText";
+    assert_eq!(run_seeds("metadata", super::metadata, &[metadata]), [3]);
+}
+
+#[test]
 fn models() {
     let string = |text: &str| [words(&[text.len() as u32, 0]), text.into()].concat();
     let table =

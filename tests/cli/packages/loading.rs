@@ -280,7 +280,7 @@ fn a_file_that_is_cut_short_is_unknown() {
         machine.check(&[]).expect(&["warn not-checked"]).says(&["--force-reinstall"]);
     }
     std::fs::remove_file(file).unwrap();
-    machine.check(&[]).expect(&["warn not-checked"]);
+    machine.check(&[]).expect(&["warn library-missing"]).says(&["_C.so", "--force-reinstall"]);
 }
 
 #[test]

@@ -52,7 +52,8 @@ fn affects_job(stack: &Stack, finding: &Finding) -> bool {
 }
 
 pub fn library_faults(stack: &Stack, binary: &Binary) -> Vec<Finding> {
-    [faulty::not_loading(stack, binary), missing::libraries(stack, binary)].concat()
+    let of_cudnn = cudnn::unsuitable(stack, binary);
+    [faulty::not_loading(stack, binary), missing::libraries(stack, binary), of_cudnn].concat()
 }
 
 fn driver_too_old(stack: &Stack, binary: &Binary, of_kernels: &[Finding]) -> Option<Finding> {

@@ -63,7 +63,7 @@ pub fn against_framework(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     Some(with_another(stack, nvcc, finding, None))
 }
 
-fn against_driver(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
+pub fn against_driver(stack: &Stack, nvcc: &Nvcc) -> Option<Finding> {
     let finding = driver::too_old_for(stack, &label(nvcc), nvcc.version.as_ref()?, Severity::Fail)?;
     Some(with_another(stack, nvcc, finding, None))
 }

@@ -164,8 +164,8 @@ fn c_compiler(stack: &Stack, framework: &Framework) -> Option<Finding> {
                 .fix(Fix::new("Install gcc.", install))
         }
     };
-    if stack.is_companion(framework) {
-        return Some(finding.detail("torch.compile will fail. Everything else works."));
+    if let Some(feature) = stack.only_feature_of(framework) {
+        return Some(finding.detail(format!("{feature} will fail. Everything else works.")));
     }
     Some(finding)
 }

@@ -18,6 +18,7 @@ use crate::report::{
     codes,
 };
 use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome};
+use crate::util::text;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
     python::check(stack, diagnostics);
@@ -35,8 +36,15 @@ pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
         diagnostics.software.push(software_row(stack, framework, status));
         let need = need_of(stack, framework, one_works);
         let causes = failures_of_parent(stack, framework, &checked);
+        let users = stack.users_of(framework.id).filter(|_| stack.is_companion(framework));
+        let users = Some(text::few(users.map(|one| one.label()), 3)).filter(|all| !all.is_empty());
+        let remark = users.map(|users| format!("It is required by {users}."));
         diagnostics.extend(findings.iter().cloned().map(|finding| {
-            finding.needed(need).hidden_by(causes.clone()).for_framework(framework.id)
+            finding
+                .details(remark.clone())
+                .needed(need)
+                .hidden_by(causes.clone())
+                .for_framework(framework.id)
         }));
     }
 }
@@ -54,8 +62,11 @@ fn software_row(stack: &Stack, framework: &Framework, status: Status) -> Softwar
         _ if stack.gpus.is_empty() && framework.build.known().is_some() => Basis::Examined,
         _ => Basis::Lacking("It is not known which GPUs it supports.".to_owned()),
     };
-    let importance =
-        if stack.is_companion(framework) { Importance::Dependency } else { Importance::Main };
+    let importance = match stack.is_companion(framework) {
+        _ if stack.does_without(framework.id) => Importance::Aside,
+        true => Importance::Dependency,
+        false => Importance::Main,
+    };
     let row =
         SoftwareRow::new(framework.id.into(), &framework.id.to_string(), &framework.version, basis);
     row.planned(framework.is_planned()).with_importance(importance)
@@ -63,6 +74,15 @@ fn software_row(stack: &Stack, framework: &Framework, status: Status) -> Softwar
 
 fn need_of(stack: &Stack, framework: &Framework, another_works: bool) -> JobNeed {
     if framework.named {
+        return JobNeed::Yes;
+    }
+    if stack.does_without(framework.id) {
+        return JobNeed::No;
+    }
+    // A package may ask for several frameworks, and use one. Triton has no such rival.
+    if framework.id == FrameworkId::Triton
+        && stack.users_of(framework.id).any(|one| stack.is_typed(one))
+    {
         return JobNeed::Yes;
     }
     // The job may well use the one that works: a CPU torch beside JAX is common.

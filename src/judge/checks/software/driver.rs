@@ -18,12 +18,17 @@ pub fn too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     for subject in subjects {
         match subject.software.oldest_cuda().filter(|cuda| stack.is_driver_too_old_for(cuda)) {
             Some(cuda) => by_major.entry(cuda.major()).or_default().push(*subject),
-            None => findings.extend(lacks_function(stack, subject).map(|one| subject.own(one))),
+            None => {
+                let finding = lacks_function(stack, subject).or_else(|| by_name(stack, subject));
+                findings.extend(finding.map(|one| subject.own(one)));
+            }
         }
     }
     for (major, mut users) in by_major {
         users.sort_by_key(|user| std::cmp::Reverse(user.need_of_gpu_code()));
-        let other = Fix::advice(format!("Use a build for a CUDA older than {major}."));
+        let other = users[0].for_older_cuda(stack, major);
+        let other =
+            other.unwrap_or(Fix::advice(format!("Use a build for a CUDA older than {major}.")));
         findings.extend(for_all(&users, |names| {
             let finding = too_old_for(stack, names, &Version::new(&[major]), Severity::Fail)?
                 .needed(users[0].need_of_gpu_code());
@@ -32,6 +37,17 @@ pub fn too_old(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         }));
     }
     findings
+}
+
+/// For software whose files do not show their CUDA, and which runs on no other that does.
+fn by_name(stack: &Stack, subject: &Subject) -> Option<Finding> {
+    let software = subject.software;
+    let is_open = software.cuda().is_none() && !software.has_kernels() && !software.is_cpu_build;
+    let major = software.declared_cuda.filter(|_| is_open && software.runs_on.is_empty())?;
+    let finding = too_old_for(stack, &subject.label(), &Version::new(&[major]), Severity::Fail)?
+        .uncertain("Its files do not show which parts of CUDA it uses, so some of it may work.")
+        .needed(subject.need_of_gpu_code());
+    Some(finding.fixes(subject.for_older_cuda(stack, major)))
 }
 
 fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {

@@ -10,13 +10,16 @@ use crate::judge::stack::{Binary, Coverage, Stack};
 use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, NativeFile};
 use crate::util::text;
-use crate::util::units::Capability;
+use crate::util::units::{Capability, Version};
 
 pub fn missing_for_gpus(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let files = &without_default_target(&subject.software.files);
     let mut whole = subject.build();
     whole.targets.retain(|target| files.iter().any(|file| file.targets.contains(target)));
-    if whole.targets.is_empty() {
+    // Such a package picks its compiled operations by the GPU, and has others in Python.
+    let is_optional =
+        stack.runtime_needs(subject.software).is_some_and(|needs| needs.optional_files);
+    if whole.targets.is_empty() || is_optional {
         return Vec::new();
     }
     let is_served = |gpu| files.iter().any(|file| runs_on(stack, file, gpu));
@@ -80,11 +83,16 @@ fn check(stack: &Stack, subject: &Subject, build: &Build, label: Option<String>)
 }
 
 fn another_build(stack: &Stack, subject: &Subject) -> Fix {
-    let (name, gpus) = (&subject.software.name, stack.capabilities());
+    let (name, gpus) = (&subject.known_as().name, stack.capabilities());
     let wanted = text::list(&gpus);
     if !subject.is_program
         && let Some(fix) = packages::rebuild_for(subject.software, &gpus)
     {
+        return fix;
+    }
+    let dropped = |cuda: &&Version| stack.no_longer_supported(Some(cuda), &[]).is_some();
+    let cuda = subject.software.cuda().filter(dropped);
+    if let Some(fix) = cuda.and_then(|cuda| subject.for_older_cuda(stack, cuda.major())) {
         return fix;
     }
     Fix::advice(format!(

@@ -3,6 +3,8 @@
 //! The rules ask only what the files say, so they also serve a package that nobody here has heard of.
 
 mod beside_torch;
+mod cpu_build;
+mod dependencies;
 mod driver;
 mod installing;
 mod kernels;
@@ -62,7 +64,11 @@ pub fn check_packages(stack: &Stack, diagnostics: &mut Diagnostics) {
     };
     let findings: Vec<Finding> = findings.into_iter().map(under).collect();
     if !compiled.is_empty() {
-        diagnostics.row(CheckId::Packages, status(stack, &compiled), summary(&compiled, &findings));
+        diagnostics.row(
+            CheckId::Packages,
+            status(stack, &compiled),
+            summary(stack, &compiled, &findings),
+        );
     } else if stack.machine.packages.failure().is_some()
         || findings.iter().any(|finding| finding.kind == &codes::NOT_CHECKED)
     {
@@ -112,16 +118,19 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
         let mut parts = vec![software.label()];
         parts.extend(build.cuda.as_ref().map(|cuda| format!("CUDA {cuda}")));
         let gpus = super::binary::supported_gpus(&build);
-        parts.push(
-            gpus.as_ref().map_or("no kernels were found".into(), |gpus| format!("for {gpus}")),
-        );
-        let status = if gpus.is_some() { status(stack, &[subject]) } else { Status::Unknown };
+        let compiles = run_time::main_file(software).and_then(run_time::nvrtc_of);
+        parts.push(match (gpus, compiles) {
+            (Some(gpus), _) => format!("for {gpus}"),
+            (None, Some((_, nvrtc))) => format!("compiles with NVRTC {}", nvrtc.release()),
+            (None, None) if software.has_gpu_code() => {
+                "uses CUDA, but no kernels were found".to_owned()
+            }
+            (None, None) => "no kernels were found".to_owned(),
+        });
+        let basis = rows::of_program(software);
+        let is_examined = matches!(basis, Basis::Examined);
+        let status = if is_examined { status(stack, &[subject]) } else { Status::Unknown };
         diagnostics.row(CheckId::Program, status, parts.join(", "));
-        let basis = match gpus {
-            _ if software.is_cpu_build => Basis::CpuBuild,
-            Some(_) => Basis::Examined,
-            None => Basis::Lacking("No kernels were found in it.".to_owned()),
-        };
         diagnostics.software.push(SoftwareRow::new(CheckId::Program, &software.name, "", basis));
     }
     let findings = faults_of(stack, &subjects).into_iter();
@@ -131,10 +140,13 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
 fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     // Another build has other libraries and kernels, so nothing more is said of this one.
     let (mut findings, rest) = mismatch::with_frameworks(stack, subjects);
+    findings.extend(dependencies::conflicts(stack, &rest));
+    let rest = Vec::from_iter(rest.into_iter().map(|subject| subject.within_whole(stack)));
     findings.extend(system::libraries_too_old(stack, &rest));
     findings.extend(driver::too_old(stack, &rest));
     for subject in &rest {
         let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
+        own.extend(cpu_build::check(stack, subject));
         own.extend(run_time::unmet_needs(stack, subject));
         own.extend(installing::failures_after_choosing(stack, subject));
         let of_kernels = kernels::missing_for_gpus(stack, subject);
@@ -145,10 +157,24 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         let mut of_files = Vec::from_iter(of_libraries.map(|one| one.hidden_by(failures())));
         of_files.extend(of_kernels);
         own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
-        findings.extend(own.into_iter().map(|finding| subject.own(finding)));
+        for finding in own.into_iter().map(|finding| subject.own(finding)) {
+            let repeat = findings.iter().find(|earlier| is_repeated_by(earlier, &finding));
+            findings.push(finding.clone().hidden_by(repeat));
+        }
+    }
+    // A library that is not found says the same, and more surely.
+    let of_libraries = [&codes::LIBRARY_MISSING, &codes::CUDNN_MISSING, &codes::CUDA_MISMATCH];
+    for gap in dependencies::incomplete(stack, &rest) {
+        let is_same = |other: &&Finding| {
+            of_libraries.contains(&other.kind)
+                && other.severity() >= gap.severity()
+                && other.subject().is_some_and(|name| gap.concerns(&name))
+        };
+        let gap = gap.clone().hidden_by(findings.iter().filter(is_same));
+        findings.push(gap);
     }
     for subject in subjects {
-        let is_about_it = |finding: &&Finding| finding.is_about(&subject.software.name);
+        let is_about_it = |finding: &&Finding| finding.concerns(&subject.software.name);
         let is_mismatched = !rest.iter().any(|other| other.software == subject.software);
         let worst = findings.iter().filter(is_about_it).map(Finding::severity).max();
         if !is_mismatched
@@ -158,6 +184,13 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The parts of one package mostly have the same faults.
+fn is_repeated_by(earlier: &Finding, later: &Finding) -> bool {
+    (earlier.kind, &earlier.headline, earlier.subject())
+        == (later.kind, &later.headline, later.subject())
+        && earlier.severity() >= later.severity()
 }
 
 fn damaged(subject: &Subject) -> Option<Finding> {
@@ -216,7 +249,7 @@ fn status(stack: &Stack, subjects: &[&Subject]) -> Status {
 }
 
 /// Only those that have a problem, if any has. The row's status is theirs.
-fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
+fn summary(stack: &Stack, subjects: &[&Subject], findings: &[Finding]) -> String {
     const MAX_NAMED: usize = 6;
     let imported = subjects.iter().filter(|one| one.software.deep == Outcome::Ok).count();
     let problems = || findings.iter().filter(|finding| finding.severity() > Severity::Note);
@@ -233,7 +266,10 @@ fn summary(subjects: &[&Subject], findings: &[Finding]) -> String {
     subjects.sort_by_key(|one| (std::cmp::Reverse(one.need), !one.software.needed_by.is_empty()));
     let label = |subject: &&Subject| {
         let one = subject.software;
-        match one.uses_gpu_or_framework() || one.faults().next().is_some() {
+        match one.does_gpu_work()
+            || stack.runtime_needs(one).is_some()
+            || one.faults().next().is_some()
+        {
             _ if subject.planned.is_some() => format!("{} (planned)", one.label()),
             true => one.label(),
             false => format!("{} (no GPU code was found in it)", one.label()),

@@ -2,6 +2,7 @@
 
 use crate::install::PlannedPackage;
 use crate::install::planned::{Evidence, Role};
+use crate::judge::fixes::libraries::push_once;
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Unverified;
@@ -21,6 +22,8 @@ pub struct Subject<'a> {
     pub need: JobNeed,
     /// Whether another package brings it, and may choose not to use it on this GPU.
     is_part: bool,
+    /// The package that runs on it, under whose name its faults are reported.
+    whole: Option<&'a Software>,
 }
 
 impl<'a> Subject<'a> {
@@ -30,16 +33,18 @@ impl<'a> Subject<'a> {
         let need = match (is_optional, is_named) {
             (true, true) => JobNeed::OnlyIf(Condition::UsesThatPart),
             (true, false) => JobNeed::No,
+            (false, false) if stack.does_without_package(software) => JobNeed::No,
             (false, _) => JobNeed::unless_known(is_named, Condition::UsesPackage),
         };
         // A package with kernels of its own installs those of others for some GPUs or features.
         let is_parent = |other: &Software| {
+            let is_it = |one: &Software| one.name == other.name;
             software.needed_by.contains(&other.name)
-                && other.files.iter().any(|file| !file.targets.is_empty())
+                && !stack.serves(software, &is_it)
+                && stack.packages().any(|one| one.has_kernels() && stack.serves(one, &is_it))
         };
-        let is_part = stack.packages().any(is_parent)
-            && !stack.job.packages.other_named.iter().any(|spec| spec.name == software.name);
-        Self { software, planned: None, is_program: false, need, is_part }
+        let is_part = !stack.is_typed(software) && stack.packages().any(is_parent);
+        Self { software, planned: None, is_program: false, need, is_part, whole: None }
     }
 
     pub fn planned(planned: &'a PlannedPackage) -> Self {
@@ -50,11 +55,13 @@ impl<'a> Subject<'a> {
             is_program: false,
             need: JobNeed::unless_known(role == Role::Named, Condition::UsesPackage),
             is_part: role == Role::Part,
+            whole: None,
         }
     }
 
     pub fn program(software: &'a Software) -> Self {
-        Self { software, planned: None, is_program: true, need: JobNeed::Yes, is_part: false }
+        let need = JobNeed::unless_known(!software.is_found, Condition::UsesProgram);
+        Self { software, planned: None, is_program: true, need, is_part: false, whole: None }
     }
 
     /// That its GPU code runs, with this GPU, driver and libraries.
@@ -62,8 +69,28 @@ impl<'a> Subject<'a> {
         if self.is_part { JobNeed::No } else { self.need }
     }
 
+    /// Nobody installs libcuml-cu12 for its own sake. One that the search can replace keeps its name.
+    pub fn within_whole(self, stack: &Stack<'a>) -> Self {
+        let name = &self.software.name;
+        let is_asked_for =
+            |one: &Software| stack.job.packages.others().any(|spec| spec.name == one.name);
+        if self.is_program || self.is_in_tables(stack) || is_asked_for(self.software) {
+            return self;
+        }
+        let wholes = stack.packages().filter(|other| {
+            other.name != *name && stack.serves(self.software, &|one| one.name == other.name)
+        });
+        let whole = wholes.min_by_key(|one| (!is_asked_for(one), one.needed_by.len()));
+        Self { whole: whole.filter(|one| !stack.has_releases_of(one)), ..self }
+    }
+
+    /// What the user knows it as.
+    pub fn known_as(&self) -> &'a Software {
+        self.whole.unwrap_or(self.software)
+    }
+
     pub fn label(&self) -> String {
-        self.software.label()
+        self.known_as().label()
     }
 
     /// A finding is uncertain if it rests on more than was read from this very build.
@@ -82,8 +109,18 @@ impl<'a> Subject<'a> {
         if self.is_in_tables(stack) { Fix::another_set() } else { advice }
     }
 
+    /// The same software for the CUDA major before this one, where its name or its installer shows how.
+    pub fn for_older_cuda(&self, stack: &Stack, major: u32) -> Option<Fix> {
+        fix::for_cuda(stack, self.software, major.checked_sub(1)?)
+            .filter(|_| self.planned.is_none())
+    }
+
     pub fn own(&self, finding: Finding) -> Finding {
-        finding.needed(self.need).about(&self.software.name)
+        let finding = finding.needed(self.need);
+        let Some(whole) = self.whole else { return finding.about(&self.software.name) };
+        finding
+            .detail(format!("The fault is in {}, on which it runs.", self.software.label()))
+            .about_all([whole.name.clone(), self.software.name.clone()])
     }
 
     pub fn is_compiled(&self) -> bool {
@@ -123,6 +160,15 @@ impl<'a> Subject<'a> {
                     .iter()
                     .all(|file| file.libraries.is_empty() || is_back_end(file));
         let when_missing = match (self.is_program, opens_later) {
+            (true, _)
+                if self
+                    .software
+                    .files
+                    .iter()
+                    .all(|file| file.libraries.is_empty() || file.is_back_end) =>
+            {
+                WhenMissing::UsesCpu
+            }
             (true, _) => WhenMissing::FailsToStart,
             (false, true) => WhenMissing::FailsAtFirstKernel,
             (false, false) => WhenMissing::FailsToLoad,
@@ -133,7 +179,7 @@ impl<'a> Subject<'a> {
             release: Version::leading(&self.software.version),
             // All its libraries are known, so none stands for a whole toolkit.
             is_installed: true,
-            is_from_conda: false,
+            is_from_conda: self.software.conda.is_some(),
             needed_only_for: None,
             build,
             kernels: Kernels::Few,
@@ -158,7 +204,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn reinstall(&self, stack: &Stack) -> Fix {
-        if self.is_program {
+        if self.is_program && self.software.conda.is_none() {
             return Fix::advice(
                 "Install it again. If it is a script, name the program that it starts.",
             );
@@ -176,6 +222,9 @@ pub fn for_all(
     finding: impl FnOnce(&str) -> Option<Finding>,
 ) -> Option<Finding> {
     let first = subjects.first()?;
-    let finding = finding(&text::list(subjects.iter().map(Subject::label)))?;
-    Some(first.own(finding).about_all(subjects.iter().map(|one| one.software.name.clone())))
+    let mut labels = Vec::new();
+    subjects.iter().for_each(|one| push_once(&mut labels, one.label()));
+    let finding = finding(&text::list(labels))?.needed(first.need);
+    let all = subjects.iter().flat_map(|one| [one.known_as(), one.software]);
+    Some(finding.about_all(all.map(|one| one.name.clone())))
 }

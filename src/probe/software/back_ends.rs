@@ -1,0 +1,67 @@
+//! The libraries that a program opens while it runs, such as Ollama's `lib/ollama/*/libggml-cuda.so`.
+
+use std::path::{Path, PathBuf};
+
+use super::conda::Record;
+use super::distribution::is_library;
+use super::{file, variants};
+use crate::matrix::Matrix;
+use crate::matrix::libraries::{is_of_toolkit, stem};
+use crate::probe::binary::Binary;
+use crate::probe::files;
+use crate::util::walk::{Limits, walk};
+
+/// Those in a folder named after it, those of its conda package, and the plugins of a library that
+/// it has `loaded`.
+pub fn own_libraries(
+    matrix: &Matrix,
+    program: &Path,
+    record: Option<&Record>,
+    loaded: &[PathBuf],
+) -> Vec<PathBuf> {
+    let mut all = record.map(|record| record.libraries.clone()).unwrap_or_default();
+    let name = program.file_stem().unwrap_or_default();
+    for root in program.ancestors().skip(1).take(2) {
+        let limits = Limits { depth: 2, folders: 32, entries: 2000 };
+        walk(&root.join("lib").join(name), limits, |listing| {
+            let names = listing.files.iter().chain(&listing.folders);
+            all.extend(names.filter(|own| is_library(own)).map(|own| listing.path.join(own)));
+            true
+        });
+    }
+    for host_name in matrix.packages().plugins.keys() {
+        let Some(host) = loaded.iter().find(|path| stem(&files::name(path)) == host_name) else {
+            continue;
+        };
+        let beside = [program, host].into_iter().filter_map(Path::parent).flat_map(files::entries);
+        let is_plugin = |name: &str| is_library(name) && stem(name).starts_with(host_name);
+        all.extend(
+            beside.chain(loaded.iter().cloned()).filter(|path| is_plugin(&files::name(path))),
+        );
+    }
+    all.sort();
+    all.dedup();
+    all
+}
+
+/// The variants of its back end for CUDA: one that the tables know, or else the largest.
+pub fn for_cuda(matrix: &Matrix, own: &[PathBuf]) -> Vec<PathBuf> {
+    let uses_gpu = |path: &&PathBuf| match Binary::open(path) {
+        Ok(binary) => file::uses_gpu_or_framework(&binary, &binary.links(path)),
+        Err(_) => is_known(matrix, path),
+    };
+    let own = own.iter().filter(|path| !is_of_toolkit(&files::name(path)));
+    let mut all = Vec::from_iter(own.filter(uses_gpu).cloned());
+    files::dedup_by_file(&mut all, |path| path);
+    let weight = |group: &Vec<PathBuf>| {
+        group.iter().map(|path| (is_known(matrix, path), files::length(path))).max()
+    };
+    variants::group(all, |path| files::text(path))
+        .into_iter()
+        .max_by_key(weight)
+        .unwrap_or_default()
+}
+
+fn is_known(matrix: &Matrix, path: &Path) -> bool {
+    matrix.packages().plugins.values().any(|plugins| plugins.cuda == stem(&files::name(path)))
+}
