@@ -41,7 +41,8 @@ class Entry:
     # for in the search paths of `openers`, which are by default the program and `kernels`.
     opens: list[str] = field(default_factory=list)
     openers: list[str] = field(default_factory=list)
-    # nvrtc-ptx, nvrtc-cubin, nvrtc (a cubin if it knows the GPU, else PTX), nvvm, nvcc or triton.
+    # nvrtc-ptx, nvrtc-cubin, nvrtc (a cubin if it knows the GPU, else PTX), nvvm, triton,
+    # nvcc-cubin, or nvcc (which must also link).
     compiles: str = ""
     # The nvcc that it finds, if that is neither under CUDA_HOME nor on PATH.
     nvcc: str = ""

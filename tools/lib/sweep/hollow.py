@@ -61,9 +61,10 @@ def payloads(data: mmap.mmap, start: int, end: int) -> Iterator[tuple[int, int]]
 def kept_ranges(path: Path, data: mmap.mmap) -> Iterator[tuple[int, int]]:
     holes = [] if data[:4] == b"\x7fELF" else [(4096, len(data))]
     for name, offset, size in sections(path):
-        if DROPPED.match(name):
+        # cuFFT and cuBLAS keep packed kernels there.
+        if DROPPED.match(name) or (name == ".ldata" and size > 25 * LARGE):
             holes.append((offset, offset + size))
-        elif name in (*FAT_BINARIES, ".ldata"):
+        elif name in FAT_BINARIES:
             holes += payloads(data, offset, offset + size)
     at = 0
     for start, end in [*sorted(holes), (len(data), len(data))]:

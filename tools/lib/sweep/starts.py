@@ -77,6 +77,7 @@ def compile_with_program(
     source.write_text(text)
     release = re.search(r"release (\d+)\.\d+", sandboxed([tools[0], "-V"], variables, scratch)[1])
     words = [tools[0], f"-arch=sm_{machine.capability}", source, "-o", "k.out"]
+    words += ["-cubin"] if entry.compiles == "nvcc-cubin" else []
     is_compiled, output = sandboxed(words, variables, scratch)
     return {
         "tool": f"{tools[0].name} {release[0] if release else ''}",
@@ -118,7 +119,7 @@ def start(
     output += seen.get("error", "")
     traces += take_traces(scratch)
     files = loaded(traces)
-    if entry.compiles in ("nvcc", "triton"):
+    if entry.compiles.startswith(("nvcc", "triton")):
         results = {one: compile_with_program(entry, one, variables, scratch) for one in machines}
         seen["compiled"] = {str(one.capability): result for one, result in results.items()}
         files |= {Path(result["path"]) for result in results.values() if "path" in result}
