@@ -32,8 +32,8 @@ use std::time::Duration;
 
 use crate::matrix::Matrix;
 use crate::snapshot::{
-    Allocation, Fact, Framework, FrameworkId, Gpu, GpuRequest, Host, LinkTests, Outcome, SCHEMA,
-    Snapshot, Software,
+    Allocation, Fact, Framework, FrameworkId, Gpu, GpuRequest, Host, LinkTests, Outcome, Python,
+    SCHEMA, Snapshot, Software,
 };
 use crate::util::units::Capability;
 pub use driver::own_program;
@@ -153,16 +153,7 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         let (context, programs) = (context.clone(), plan.programs.clone());
         session.spawn("programs", move |_| software::programs::read_all(&context, programs))
     });
-    let mut frameworks = frameworks::read_all(&context);
-    let mut packages = Fact::Skipped;
-    let has_conda = || !software::installed::conda_prefixes(&context.python).is_empty();
-    if plan.packages && (python.known().is_some() || (python.is_absent() && has_conda())) {
-        let (frameworks, named) = (frameworks.clone(), plan.named_packages.clone());
-        let read = move |_: &Session| {
-            Fact::from_found(software::packages::read_all(&context, &frameworks, &named))
-        };
-        packages = session.spawn("packages", read).fact();
-    }
+    let (mut frameworks, mut packages) = read_environment(&context, plan, &python);
     let (driver, gpus) = driver.map(|probes| probes.finish(&driver_session)).unwrap_or_default();
     let nvcc = nvcc.map_or(Fact::Skipped, |task| compiler::finish(&session, &task, plan, &gpus));
     // After our own contexts are gone: an exclusive GPU takes one process.
@@ -206,6 +197,28 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
     };
     progress.clear();
     snapshot
+}
+
+/// The packages' files are listed while the frameworks are read.
+fn read_environment(
+    context: &ProbeContext,
+    plan: &Plan,
+    python: &Fact<Python>,
+) -> (Vec<Framework>, Fact<Vec<Software>>) {
+    let has_conda = || !software::installed::conda_prefixes(&context.python).is_empty();
+    let has_packages = python.known().is_some() || (python.is_absent() && has_conda());
+    let (sender, receiver) = mpsc::channel();
+    let packages = (plan.packages && has_packages).then(|| {
+        let (its_context, named) = (context.clone(), plan.named_packages.clone());
+        context.session.spawn("packages", move |_| {
+            let frameworks = || receiver.recv().unwrap_or_default();
+            Fact::from_found(software::packages::read_all(&its_context, frameworks, &named))
+        })
+    });
+    let frameworks = frameworks::read_all(context);
+    // Nobody receives them if the packages are skipped.
+    let _ = sender.send(frameworks.clone());
+    (frameworks, packages.map_or(Fact::Skipped, |task| task.fact()))
 }
 
 /// Without persistence mode the driver takes up to 3 seconds to start each GPU, says NVIDIA, and

@@ -137,8 +137,8 @@ pub struct NativeFile {
     /// The cuDNN and NVRTC that it gets, whose releases decide which GPUs work.
     pub loaded: Vec<LibraryUse>,
     pub driver_use: Option<DriverUse>,
-    /// Whether a program opens it while it runs, and uses the CPU if that fails.
-    pub is_back_end: bool,
+    /// Whether it is loaded only on demand: a program's back end, or a package's lesser extension.
+    pub is_plugin: bool,
     pub faults: Vec<LoadFault>,
 }
 

@@ -38,15 +38,16 @@ impl<'a> Stack<'a> {
     pub fn is_named(&self, package: &Software) -> bool {
         let is_listed = |one: &Software| self.specs_of(one).next().is_some() || self.is_run(one);
         let runs_on_it = |spec: &Spec| self.is_row_of(&spec.name, package);
-        self.job.packages.others().any(runs_on_it) || self.serves(package, &is_listed)
+        self.job.packages.others().any(runs_on_it)
+            || self.with_users(package).into_iter().any(is_listed)
     }
 
     /// The same without files, which also list what only runs on the CPU.
     pub fn is_typed(&self, package: &Software) -> bool {
         let named = &self.job.packages.other_named;
-        self.serves(package, &|one| {
-            named.iter().any(|spec| spec.name == one.name) || self.is_run(one)
-        })
+        let is_typed =
+            |one: &Software| named.iter().any(|spec| spec.name == one.name) || self.is_run(one);
+        self.with_users(package).into_iter().any(is_typed)
     }
 
     fn is_run(&self, package: &Software) -> bool {
@@ -54,24 +55,36 @@ impl<'a> Stack<'a> {
         is_its && self.need_of_python() == JobNeed::Yes
     }
 
-    /// Whether the package passes `test`, or one that runs on it does.
-    pub fn serves(&self, package: &Software, test: &dyn Fn(&Software) -> bool) -> bool {
-        let mut all = vec![package];
+    /// The package, and then all that run on it, directly or not.
+    pub fn with_users<'s>(&'s self, package: &'s Software) -> Vec<&'s Software> {
+        self.reach(package, |one, user| self.depends_on(user, one))
+    }
+
+    /// Whether it has kernels, or a package on which it runs has.
+    pub fn gets_kernels(&self, package: &Software) -> bool {
+        self.reach(package, |one, part| self.depends_on(one, part)).iter().any(|one| one.has_kernels())
+    }
+
+    fn depends_on(&self, user: &Software, other: &Software) -> bool {
+        user.runs_on.contains(&other.name) || self.is_row_of(&user.name, other)
+    }
+
+    fn reach<'s>(
+        &'s self,
+        first: &'s Software,
+        leads_to: impl Fn(&Software, &Software) -> bool,
+    ) -> Vec<&'s Software> {
+        let mut all = vec![first];
         let mut done = 0;
         while let Some(&one) = all.get(done) {
-            if test(one) {
-                return true;
-            }
-            for user in self.machine.packages.items() {
-                let runs_on_it =
-                    user.runs_on.contains(&one.name) || self.is_row_of(&user.name, one);
-                if runs_on_it && all.iter().all(|known| known.name != user.name) {
-                    all.push(user);
+            for other in self.machine.packages.items() {
+                if leads_to(one, other) && all.iter().all(|known| known.name != other.name) {
+                    all.push(other);
                 }
             }
             done += 1;
         }
-        false
+        all
     }
 
     /// Whether the tables say that the package of this name runs on `other`.

@@ -103,6 +103,10 @@ impl Distribution {
         !self.package.metadata.ends_with(".json")
     }
 
+    pub fn has_conda_variants(&self) -> bool {
+        self.conda.as_ref().is_some_and(Record::has_gpu_variants)
+    }
+
     pub fn has_files(&self) -> bool {
         self.is_python() || !self.libraries.is_empty() || !self.programs.is_empty()
     }
@@ -270,7 +274,11 @@ impl Distribution {
 }
 
 fn path_in(line_of_record: &str) -> &str {
-    line_of_record.rsplitn(3, ',').last().unwrap_or_default().trim_end().trim_matches('"')
+    // Only a path in quotes can contain a comma.
+    match line_of_record.strip_prefix('"') {
+        Some(rest) => rest.rsplit_once('"').map_or(rest, |(path, _)| path),
+        None => line_of_record.split(',').next().unwrap_or_default().trim_end(),
+    }
 }
 
 pub fn is_part_name(whole: &str, other: &str) -> bool {

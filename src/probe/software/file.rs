@@ -148,11 +148,7 @@ pub fn system_fault(
     needed.into_iter().rev().find_map(|(library, needs)| {
         let (family, _) = split(&needs)?;
         let path = map.path_of(&library)?;
-        let defined = providers
-            .get(path)?
-            .as_elf()?
-            .defined_versions()
-            .filter(|all| !all.contains(&needs))?;
+        let defined = providers.versions_of(path).filter(|all| !all.contains(&needs))?;
         let of_family = defined.iter().filter_map(|name| Some((split(name)?, name)));
         let newest = of_family.filter(|((own, _), _)| *own == family).max();
         let has = newest.map(|(_, name)| name.clone());

@@ -19,6 +19,7 @@ pub struct Installed {
     pub all: Vec<Distribution>,
     /// Enough of this machine to decide a requirement's marker.
     pub machine: Snapshot,
+    named: Vec<Place>,
     by_name: HashMap<String, Place>,
     by_conda_name: HashMap<String, Place>,
     requirements: Vec<OnceCell<Vec<Requirement>>>,
@@ -48,7 +49,9 @@ impl Installed {
             }
         }
         let python = Python { version: python.version.clone(), ..Python::default() };
+        let place_of = |name| by_name.get(name).or(by_conda_name.get(name)).copied();
         Self {
+            named: named.iter().filter_map(place_of).collect(),
             machine: Snapshot { python: Fact::Known(python), ..Snapshot::unknown() },
             requirements: vec![OnceCell::new(); all.len()],
             required_by_any: OnceCell::new(),
@@ -149,8 +152,13 @@ impl Installed {
         parts[1..].to_vec()
     }
 
-    /// Whether no other package requires it, so that the user has chosen it.
-    pub fn is_top_level(&self, place: Place) -> bool {
+    pub fn is_named(&self, place: Place) -> bool {
+        self.named.contains(&place)
+    }
+
+    /// Whether the user named it, or no other package requires it. Only such a package is worth a
+    /// search of its strings.
+    pub fn is_chosen(&self, place: Place) -> bool {
         let all = || {
             let requirements = (0..self.all.len()).flat_map(|one| {
                 let providers = self.requirements(one).iter().map(|own| self.provider_of(own));
@@ -159,7 +167,7 @@ impl Installed {
             });
             requirements.collect()
         };
-        !self.required_by_any.get_or_init(all).contains(&place)
+        self.is_named(place) || !self.required_by_any.get_or_init(all).contains(&place)
     }
 
     fn reach(&self, first: Place, next: impl Fn(Place) -> Vec<Place>) -> Vec<Place> {

@@ -1,7 +1,8 @@
 //! Loads one package's compiled files, and keeps those that speak for the package.
 //!
 //! A package is its main extension and its largest GPU file, with all that they load. Any other
-//! file is a plugin, unless it is an extension at the top of the package or links its framework.
+//! file that links no framework is a plugin. One that cannot load is left out, unless it is an
+//! extension at the top of the package.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -35,7 +36,6 @@ pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> Pack
     read.files.extend(choose_by_cuda(process, owner, &mut candidates));
     let largest = candidates.first().copied();
 
-    // Each with whether it is a plugin.
     let mut others = Vec::new();
     let mut main = None;
     for group in variants::group(candidates, |one| files::text(&one.path)) {
@@ -55,12 +55,13 @@ pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> Pack
     read.loaded.extend(extension.iter().flat_map(|extension| extension.loaded.clone()));
 
     let is_loaded = |one: &Outline| read.loaded.iter().any(|path| files::is_same(path, &one.path));
-    let is_plugin = |one: &Outline| {
-        one.framework.is_none()
-            && survey.top_extensions().all(|top| top.path != one.path)
-            && !is_loaded(one)
-    };
-    others.retain(|(file, one)| variants::state(file) == LoadState::Loads || !is_plugin(one));
+    let is_top = |one: &Outline| survey.top_extensions().any(|top| top.path == one.path);
+    for (file, one) in &mut others {
+        file.is_plugin = one.framework.is_none() && !is_loaded(one);
+    }
+    others.retain(|(file, one)| {
+        !file.is_plugin || is_top(one) || variants::state(file) == LoadState::Loads
+    });
     if let Some(((main, _), largest)) = main.as_ref().zip(largest) {
         for (file, _) in others.iter_mut().filter(|(_, one)| is_minor(one, largest, main)) {
             file.targets.clear();

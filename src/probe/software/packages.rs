@@ -28,69 +28,66 @@ pub fn has_gpu_software(context: &ProbeContext, python: &Python) -> bool {
     if FrameworkId::ALL.into_iter().any(|id| context.has_framework(id)) {
         return true;
     }
-    read_all(context, &[], &[]).iter().any(Software::uses_gpu_or_framework)
+    read_all(context, Vec::new, &[]).iter().any(Software::uses_gpu_or_framework)
 }
 
-/// The packages in `named` are listed even if they have nothing to check.
+/// The packages in `named` are listed even if they have nothing to check. `frameworks` is called
+/// as late as can be, because reading those waits for ptxas.
 pub fn read_all(
     context: &ProbeContext,
-    frameworks: &[Framework],
+    frameworks: impl FnOnce() -> Vec<Framework>,
     named: &[String],
 ) -> Vec<Software> {
     let installed = &Installed::read(context, named);
-    let process = PythonProcess::new(context, frameworks, installed);
-    let named = Vec::from_iter(named.iter().filter_map(|name| installed.find(name)));
-    let mut reader = Reader { context, installed, process, named, read: BTreeMap::new() };
+    let places = (0..installed.all.len()).filter(|place| is_in_scope(installed, *place));
+    let survey = |place: Place| Survey::of(&installed.all[place], context.python.version.as_ref());
+    let mut surveys = Vec::from_iter(places.map(|place| (place, survey(place))));
+
+    let frameworks = frameworks();
+    let process = PythonProcess::new(context, &frameworks, installed);
+    let mut reader = Reader { context, installed, process, read: BTreeMap::new() };
+    surveys.retain(|(place, survey)| reader.shows_any_sign(*place, survey));
     // The chosen ones come first, because their parts are then read as closely as they are.
-    let mut surveys = Vec::from_iter((0..installed.all.len()).filter_map(|one| reader.survey(one)));
-    surveys.sort_by_key(|(place, _)| !reader.is_chosen(*place));
+    surveys.sort_by_key(|(place, _)| !installed.is_chosen(*place));
     for (place, survey) in surveys {
-        let is_chosen = reader.is_chosen(place);
-        reader.add(place, Some(survey), is_chosen);
+        reader.add(place, Some(survey), installed.is_chosen(place));
     }
     reader.add_wholes();
     reader.finish()
+}
+
+/// What conda has apart from Python is mostly libraries, which count for those that use them.
+fn is_in_scope(installed: &Installed, place: Place) -> bool {
+    let own = &installed.all[place];
+    own.is_on_top()
+        && (own.is_python()
+            || installed.is_named(place)
+            || (own.has_conda_variants() && installed.is_chosen(place)))
 }
 
 struct Reader<'a> {
     context: &'a ProbeContext,
     installed: &'a Installed,
     process: PythonProcess<'a>,
-    named: Vec<Place>,
     /// None for one that has turned out to have nothing to do with GPUs, or is being read.
     read: BTreeMap<Place, Option<Software>>,
 }
 
 impl Reader<'_> {
-    /// Only what the user named or installed for its own sake is worth a search of its strings.
-    fn is_chosen(&self, place: Place) -> bool {
-        self.named.contains(&place) || self.installed.is_top_level(place)
-    }
-
-    /// None for a package that shows no sign of the GPU at a first look.
-    fn survey(&self, place: Place) -> Option<(Place, Survey)> {
+    /// Whether a first look shows any reason to read it.
+    fn shows_any_sign(&self, place: Place, survey: &Survey) -> bool {
         let own = &self.installed.all[place];
-        let is_named = self.named.contains(&place);
-        let is_conda_variant = own.conda.as_ref().is_some_and(|record| record.has_gpu_variants());
-        // What conda has apart from Python is mostly libraries, which count for those that use them.
-        let is_in_scope = own.is_python() || (is_conda_variant && self.is_chosen(place));
-        if !own.is_on_top() || !(is_named || is_in_scope) {
-            return None;
-        }
-        let survey = Survey::of(own, self.context.python.version.as_ref());
-        let may_have_gpu_build = || {
-            let is_compiled = !own.libraries.is_empty() && own.mentions_gpu();
-            (is_compiled || own.has_many_cuda_sources()) && self.is_chosen(place)
-        };
-        let is_wanted = is_named
-            || is_conda_variant
+        let may_have_gpu_build = own.has_conda_variants()
+            || own.has_many_cuda_sources()
+            || cpu_build::by_names(&self.context.matrix, own).is_some()
+            || (!own.libraries.is_empty() && own.mentions_gpu());
+        self.installed.is_named(place)
             || survey.uses_gpu()
             || !survey.is_whole()
             || self.context.matrix.packages().package.contains_key(&own.package.name)
-            || cpu_build::by_names(&self.context.matrix, own).is_some()
+            || Variant::of_version(&own.package.version).is_some_and(|own| own.is_cpu())
             || self.is_tied_to_framework(place)
-            || may_have_gpu_build();
-        is_wanted.then_some((place, survey))
+            || (may_have_gpu_build && self.installed.is_chosen(place))
     }
 
     fn requires_framework(&self, place: Place) -> bool {
@@ -121,7 +118,7 @@ impl Reader<'_> {
             survey.unwrap_or_else(|| Survey::of(own, self.context.python.version.as_ref()));
         let is_whole = survey.is_whole();
         let software = self.read_one(place, survey, is_chosen);
-        let is_listed = self.named.contains(&place)
+        let is_listed = self.installed.is_named(place)
             || software.uses_gpu_or_framework()
             || software.is_cpu_build
             || !software.runs_on.is_empty()
@@ -182,7 +179,7 @@ impl Reader<'_> {
         if is_chosen && !software.is_cpu_build && needs.nvcc.is_none() {
             software.nvcc_sign = nvcc_sign(own, &software);
         }
-        if !software.does_gpu_work() {
+        if !software.does_gpu_work() && installed.is_named(place) {
             software.frameworks.extend(self.optional_framework(own));
         }
         software
@@ -215,24 +212,28 @@ impl Reader<'_> {
         let own = &self.installed.all[place];
         let linked = software.files.iter().filter(|file| file.framework.is_some());
         let extensions = Vec::from_iter(linked.map(|file| file.name()));
-        let by_names = cpu_build::by_names(&self.context.matrix, own)
-            .or_else(|| cpu_build::by_extensions(own, &extensions));
+        let of_extensions = cpu_build::by_extensions(own, &extensions);
+        // What another package brings, it has chosen for the CPU.
+        if of_extensions.is_some() || (!is_chosen && extensions.is_empty()) {
+            return of_extensions;
+        }
+        let by_names = cpu_build::by_names(&self.context.matrix, own);
         // A package that requires a framework may well leave the GPU work to that.
-        let stands_alone = software.frameworks.is_empty();
-        if by_names.is_some() || !is_chosen || (!stands_alone && extensions.is_empty()) {
+        if by_names.is_some() || (!software.frameworks.is_empty() && extensions.is_empty()) {
             return by_names;
         }
         let largest = survey.files.iter().take(LARGEST).map(|one| one.path.as_path());
         cpu_build::by_extras(self.installed, place).or_else(|| cpu_build::by_words(largest))
     }
 
-    /// transformers and Keras leave the choice of a framework to the user.
+    /// transformers and Keras leave the choice of a framework to the user. None if there are several.
     fn optional_framework(&self, own: &Distribution) -> Option<FrameworkId> {
-        let names = Vec::from_iter(own.metadata().mentioned());
-        let is_mentioned =
-            |id| names.iter().any(|name| FrameworkId::of_distribution(name) == Some(id));
+        let is_imported = |id: &FrameworkId| {
+            let import = Regex::new(&format!(r"(?m-u)^[ \t]*(?:import|from) {id}\b"));
+            import.is_ok_and(|import| own.python_file_with(&import).is_some())
+        };
         let here = self.process.frameworks.iter().map(|framework| framework.id);
-        let mut all = here.filter(|id| id.stands_alone() && is_mentioned(*id));
+        let mut all = here.filter(|id| id.stands_alone()).filter(is_imported);
         all.next().filter(|_| all.next().is_none())
     }
 
@@ -244,7 +245,7 @@ impl Reader<'_> {
         let parts = Vec::from_iter(listed.map(|(place, _)| &installed.all[*place]));
         for (place, own) in installed.all.iter().enumerate() {
             if own.is_python() && parts.iter().any(|part| own.may_have_part(part)) {
-                self.add(place, None, self.is_chosen(place));
+                self.add(place, None, installed.is_chosen(place));
             }
         }
     }
@@ -271,7 +272,7 @@ impl Reader<'_> {
                 needed.needed_by.push(installed.all[place].package.name.clone());
             }
             let Some(software) = listed.get_mut(&place) else { continue };
-            let is_chosen = self.named.contains(&place) || installed.is_top_level(place);
+            let is_chosen = installed.is_chosen(place);
             let gaps = finder.of(place, software, is_chosen);
             software.unmet.extend(gaps);
             software.unmet.extend(unmet::broken_ranges(installed, place, &gpu_software));

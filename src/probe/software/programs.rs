@@ -196,7 +196,7 @@ fn read_back_end(context: &ProbeContext, map: &LinkMap, path: &Path) -> NativeFi
     map.open_file(path, Need::Required);
     let files = read_loaded(context, &map, &[path.to_owned()], &[path]);
     let file = files.into_iter().next().unwrap_or_default();
-    NativeFile { is_back_end: true, ..file }
+    NativeFile { is_plugin: true, ..file }
 }
 
 fn open(path: &Path) -> Result<Binary, Failure> {

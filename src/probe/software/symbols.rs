@@ -3,7 +3,7 @@
 //! Only the symbols of a framework, of the driver and of another package's own namespace are judged.
 //! Any other may come from a library that the package loads first.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::distribution::is_library;
@@ -91,15 +91,24 @@ pub fn is_in_namespace_of(symbol: &str, library: &str) -> bool {
 
 /// The libraries that were asked so far. Many files ask the same few, whose tables are large.
 #[derive(Default)]
-pub struct Providers(HashMap<PathBuf, Option<Binary>>);
+pub struct Providers {
+    open: HashMap<PathBuf, Option<Binary>>,
+    versions: HashMap<PathBuf, Option<BTreeSet<String>>>,
+}
 
 impl Providers {
-    pub fn get(&mut self, path: &Path) -> Option<&Binary> {
+    fn get(&mut self, path: &Path) -> Option<&Binary> {
         const MAX_OPEN: usize = 24;
-        if self.0.len() >= MAX_OPEN && !self.0.contains_key(path) {
-            self.0.clear();
+        if self.open.len() >= MAX_OPEN && !self.open.contains_key(path) {
+            self.open.clear();
         }
-        self.0.entry(path.to_owned()).or_insert_with(|| Binary::open(path).ok()).as_ref()
+        self.open.entry(path.to_owned()).or_insert_with(|| Binary::open(path).ok()).as_ref()
+    }
+
+    /// The versions of symbols that a library defines, such as `GLIBC_2.34`.
+    pub fn versions_of(&mut self, path: &Path) -> Option<&BTreeSet<String>> {
+        let read = || Binary::open(path).ok()?.as_elf()?.defined_versions();
+        self.versions.entry(path.to_owned()).or_insert_with(read).as_ref()
     }
 
     /// Those that none of the libraries exports. None if one of them cannot be read.

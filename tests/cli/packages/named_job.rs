@@ -38,11 +38,7 @@ fn nor_does_a_toolkit_count_for_a_program_with_its_own_kernels() {
 #[test]
 fn a_package_that_leaves_the_framework_to_the_user_runs_on_the_one_that_is_there() {
     let machine = with_torch();
-    machine.package(
-        "models",
-        "1.0",
-        &requiring(&["torch; extra == 'torch'", "jax; extra == 'flax'"]),
-        &[],
-    );
+    machine.package("models", "1.0", "numpy", &[]);
+    machine.site_file("models/__init__.py", "if has_torch():\n    import torch");
     assert_eq!(machine.check(&["--for", "models"]).result("models"), "works");
 }

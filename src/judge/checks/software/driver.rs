@@ -61,7 +61,7 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
     let needed =
         first.and_then(|first| stack.matrix.cuda.paired_driver(first, stack.machine.host.os));
     // A program looks for a function only when it calls it.
-    let need = if subject.is_program {
+    let need = if subject.is_program || file.is_plugin {
         JobNeed::OnlyIf(Condition::UsesThatPart)
     } else {
         subject.need_of_gpu_code()

@@ -28,8 +28,7 @@ pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let mut findings = faults_of(stack, subject, &nvidias);
     let completion = dependencies::completion(stack, subject.software);
     findings.extend(not_found(subject, &others).map(|one| one.fixes_first(completion)));
-    if subject.software.wrapper_adds_libraries {
-        let reason = "The script that starts it may add the folder.";
+    if let Some(reason) = why_it_may_work(subject) {
         findings = findings.into_iter().map(|finding| finding.uncertain(reason)).collect();
     }
     let files = || subject.software.files.iter();
@@ -49,6 +48,15 @@ pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {
         }
     };
     findings.into_iter().map(weigh).collect()
+}
+
+fn why_it_may_work(subject: &Subject) -> Option<&'static str> {
+    if subject.software.wrapper_adds_libraries {
+        return Some("The script that starts it may add the folder.");
+    }
+    let mut lacking = subject.software.files.iter().filter(|file| !file.libraries.is_empty());
+    let is_optional = !subject.is_program && lacking.all(|file| file.is_plugin);
+    is_optional.then_some("Only a part of it needs that, and your job may not use that part.")
 }
 
 fn faults_of(stack: &Stack, subject: &Subject, libraries: &[LibraryUse]) -> Vec<Finding> {

@@ -52,7 +52,11 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
     }
     let is_required = |other: &&Subject| {
         other.software.needed_by.contains(&software.name)
-            && other.software.has_gpu_code()
+            && (other.software.has_gpu_code()
+                || !other.software.runs_on.is_empty()
+                || stack
+                    .runtime_needs(other.software)
+                    .is_some_and(|own| !own.nvvm_wheels.is_empty()))
             && other.need_of_gpu_code() != JobNeed::No
     };
     let may_need =

@@ -37,11 +37,11 @@ impl<'a> Subject<'a> {
             (false, _) => JobNeed::unless_known(is_named, Condition::UsesPackage),
         };
         // A package with kernels of its own installs those of others for some GPUs or features.
+        let users = stack.with_users(software);
         let is_parent = |other: &Software| {
-            let is_it = |one: &Software| one.name == other.name;
             software.needed_by.contains(&other.name)
-                && !stack.serves(software, &is_it)
-                && stack.packages().any(|one| one.has_kernels() && stack.serves(one, &is_it))
+                && users.iter().all(|user| user.name != other.name)
+                && stack.gets_kernels(other)
         };
         let is_part = !stack.is_typed(software) && stack.packages().any(is_parent);
         Self { software, planned: None, is_program: false, need, is_part, whole: None }
@@ -71,15 +71,14 @@ impl<'a> Subject<'a> {
 
     /// Nobody installs libcuml-cu12 for its own sake. One that the search can replace keeps its name.
     pub fn within_whole(self, stack: &Stack<'a>) -> Self {
-        let name = &self.software.name;
         let is_asked_for =
             |one: &Software| stack.job.packages.others().any(|spec| spec.name == one.name);
         if self.is_program || self.is_in_tables(stack) || is_asked_for(self.software) {
             return self;
         }
-        let wholes = stack.packages().filter(|other| {
-            other.name != *name && stack.serves(self.software, &|one| one.name == other.name)
-        });
+        let users = stack.with_users(self.software);
+        let wholes =
+            stack.packages().filter(|other| users[1..].iter().any(|one| one.name == other.name));
         let whole = wholes.min_by_key(|one| (!is_asked_for(one), one.needed_by.len()));
         Self { whole: whole.filter(|one| !stack.has_releases_of(one)), ..self }
     }
@@ -165,7 +164,7 @@ impl<'a> Subject<'a> {
                     .software
                     .files
                     .iter()
-                    .all(|file| file.libraries.is_empty() || file.is_back_end) =>
+                    .all(|file| file.libraries.is_empty() || file.is_plugin) =>
             {
                 WhenMissing::UsesCpu
             }
