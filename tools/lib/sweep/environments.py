@@ -14,9 +14,14 @@ from string import Template
 from .entries import HOME, ROOT, Entry
 from .machines import conda_create, conda_part, part, run
 
+ROOM_FOR_AN_INSTALL = 15 << 30
+
 
 def install(entry: Entry) -> None:
     remove(entry)
+    if shutil.disk_usage(HOME).free < ROOM_FOR_AN_INSTALL:
+        for installer in ("uv", "conda"):
+            shutil.rmtree(HOME / "cache" / installer, ignore_errors=True)
     if entry.conda:
         conda_create(entry.prefix, *entry.conda)
     else:

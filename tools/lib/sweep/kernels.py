@@ -30,7 +30,7 @@ def extract(cuobjdump: Path, path: Path, image: str) -> bytes:
     option = "-xptx" if image.endswith(".ptx") else "-xelf"
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([cuobjdump, "-all", option, image, path], cwd=folder, capture_output=True)
-        return next(Path(folder).iterdir()).read_bytes()
+        return max(Path(folder).iterdir()).read_bytes()
 
 
 def contents(path: Path) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def contents(path: Path) -> dict[str, Any]:
             "counts": counts,
             "versions": {one: re.findall(r"\.version +([\d.]+)", texts[one])[0] for one in texts},
             # For GPUs before Blackwell, only CUDA 13 writes version 8 of the cubin format.
-            "is_cuda_13": bool(old) and extract(tool, path, old[0])[8] >= 8,
+            "is_cuda_13": bool(old) and extract(tool, path, min(old, key=len))[8] >= 8,
         }
         cache.parent.mkdir(parents=True, exist_ok=True)
         cache.write_text(json.dumps(found))

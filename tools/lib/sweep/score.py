@@ -114,6 +114,11 @@ def print_totals(cases: list[Case]) -> bool:
             f"{name}: {len(wrong)} of {len(among)} cases ({len(wrong) / max(len(among), 1):.0%}),"
             f" in {count_entries(wrong)} of {count_entries(among)} entries; at most {int(limit)}"
         )
+    # Where the healthy install fails too, the damage need not be seen for a fault to be named.
+    sound = {(case.entry.id, case.machine) for case in working if case.state == "healthy"}
+    damaged = [case for case in faulty if (case.entry.id, case.machine) in sound]
+    missed = sum("not named" in case.mistakes() for case in damaged)
+    print(f"not named, where the damage is the only fault: {missed} of {len(damaged)} cases")
     return is_met
 
 
