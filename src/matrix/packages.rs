@@ -1,4 +1,4 @@
-//! `packages.toml` and `driver.toml`: what reading a package's links cannot show.
+//! `packages.toml` and `driver.toml`: what no file of a package shows.
 
 use std::collections::BTreeMap;
 

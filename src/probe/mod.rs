@@ -165,7 +165,7 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         let runner = deep::Runner { python: python.clone(), gpu: gpu_of_rank(allocation, &gpus) };
         run_deep_tests(&session, plan, &runner, &mut frameworks);
         if let (true, Fact::Known(packages)) = (plan.imports_packages, &mut packages) {
-            import_packages(&session, &runner, packages);
+            import_packages(&session, plan, &runner, packages);
         }
     }
     let snapshot = Snapshot {
@@ -287,8 +287,16 @@ fn run_deep_tests(
 }
 
 /// Each in a process of its own, so that one's crash or libraries do not decide for another.
-fn import_packages(session: &Session, runner: &deep::Runner, packages: &mut [Software]) {
-    for package in packages.iter_mut().filter(|package| !package.files.is_empty()) {
+fn import_packages(
+    session: &Session,
+    plan: &Plan,
+    runner: &deep::Runner,
+    packages: &mut [Software],
+) {
+    let is_worth_it = |one: &&mut Software| {
+        !one.files.is_empty() || !one.runs_on.is_empty() || plan.named_packages.contains(&one.name)
+    };
+    for package in packages.iter_mut().filter(is_worth_it) {
         let Some(module) = package.modules.first() else { continue };
         let linked = package.files.iter().find_map(|file| file.framework).map(|id| id.to_string());
         let (runner, modules) =

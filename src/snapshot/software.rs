@@ -35,8 +35,8 @@ pub struct Software {
     pub is_cpu_build: bool,
     /// What shows that. None if it is a `+cpu` version, or a row of the tables.
     pub cpu_sign: Option<CpuSign>,
-    /// One of its files which shows that it compiles CUDA code with nvcc while it runs.
-    pub nvcc_sign: Option<String>,
+    /// Whether its files show that it compiles CUDA code with nvcc while it runs.
+    pub runs_nvcc: bool,
     /// The CUDA major in its name, or in conda's record of it.
     pub declared_cuda: Option<u32>,
     pub conda: Option<CondaBuild>,
@@ -241,7 +241,7 @@ impl Software {
     }
 
     pub fn has_gpu_code(&self) -> bool {
-        self.nvcc_sign.is_some() || self.files.iter().any(NativeFile::has_gpu_code)
+        self.runs_nvcc || self.files.iter().any(NativeFile::has_gpu_code)
     }
 
     pub fn has_kernels(&self) -> bool {

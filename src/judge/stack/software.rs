@@ -62,7 +62,9 @@ impl<'a> Stack<'a> {
 
     /// Whether it has kernels, or a package on which it runs has.
     pub fn gets_kernels(&self, package: &Software) -> bool {
-        self.reach(package, |one, part| self.depends_on(one, part)).iter().any(|one| one.has_kernels())
+        self.reach(package, |one, part| self.depends_on(one, part))
+            .iter()
+            .any(|one| one.has_kernels())
     }
 
     fn depends_on(&self, user: &Software, other: &Software) -> bool {

@@ -154,11 +154,15 @@ impl Distribution {
         self.cuda_sources > 0 && self.cuda_sources * ONE_IN >= self.python_files
     }
 
-    /// The first of its Python files that matches, leaving out tests and examples.
-    pub fn python_file_with(&self, pattern: &Regex) -> Option<PathBuf> {
+    pub fn has_few_python_files(&self) -> bool {
+        self.python_files <= 200
+    }
+
+    /// Tests and examples are left out.
+    pub fn has_python_code_like(&self, pattern: &Regex) -> bool {
         const MAX_FILES: usize = 2000;
         let metadata = files::path(&self.package.metadata);
-        let record = files::read_text(metadata.join("RECORD"))?;
+        let record = files::read_text(metadata.join("RECORD")).unwrap_or_default();
         let is_aside = |path: &str| {
             let names = ["test", "tests", "testing", "examples", "benchmarks", "setup.py"];
             path.split('/').any(|part| names.contains(&part))
@@ -166,7 +170,7 @@ impl Distribution {
         let paths = record.lines().map(path_in).filter(|path| path.ends_with(".py"));
         let paths = paths.filter(|path| !is_aside(path)).take(MAX_FILES);
         let mut paths = paths.map(|path| metadata.with_file_name(path));
-        paths.find(|path| files::read(path).is_ok_and(|code| pattern.is_match(&code)))
+        paths.any(|path| files::read(path).is_ok_and(|code| pattern.is_match(&code)))
     }
 
     pub fn libraries_by_name(&self) -> &Spares {
@@ -205,7 +209,7 @@ impl Distribution {
             let path = path_in(&line);
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
             self.python_files += usize::from(name.ends_with(".py"));
-            self.cuda_sources += usize::from(name.ends_with(".cu"));
+            self.cuda_sources += usize::from(name.ends_with(".cu") || name.ends_with(".cuh"));
             if is_library(name) {
                 self.libraries.push(metadata.with_file_name(path));
             } else if name == "__init__.py" {

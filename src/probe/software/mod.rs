@@ -10,6 +10,7 @@ pub mod metadata;
 mod package_files;
 pub mod packages;
 pub mod programs;
+mod python_code;
 mod python_process;
 mod run_time;
 pub mod strings;

@@ -142,9 +142,13 @@ fn choose_by_cuda(
     let of_torch = torch.and_then(Framework::cuda);
     let version = owner.distribution.version();
     let chosen = rule.choose(&version, &available, forced.as_deref(), of_torch)?;
-    let kept = chosen.as_ref().ok().map(|cuda| &all[*cuda]);
-    candidates
-        .retain(|one| !files::name(&one.path).starts_with(&rule.start) || kept == Some(&one.path));
+    // A release may have a second file, with a longer name, for older GPUs.
+    let kept = chosen.as_ref().ok().map(|cuda| files::name(&all[*cuda]));
+    let kept = kept.as_deref().and_then(|name| name.split('.').next());
+    candidates.retain(|one| {
+        let name = files::name(&one.path);
+        !name.starts_with(&rule.start) || kept.is_some_and(|kept| name.starts_with(kept))
+    });
     let faults = vec![LoadFault::NoVariant { cuda: chosen.err()?, available }];
     let path = files::text(first.parent()?);
     Some(NativeFile { path, framework: Some(FrameworkId::Torch), faults, ..NativeFile::default() })

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
-
-use regex::bytes::Regex;
+use std::sync::Arc;
 
 use super::distribution::Distribution;
 use super::installed::{Installed, Place};
@@ -13,13 +11,11 @@ use super::python_process::{Owner, PythonProcess};
 use super::survey::Survey;
 use super::unmet::{self, UnmetFinder};
 use super::variants::{self, LoadState};
-use super::{cpu_build, file, metadata};
+use super::{cpu_build, file, metadata, python_code};
 use crate::matrix::libraries::split_wheel_name;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
-use crate::snapshot::{
-    CpuSign, DriverUse, Framework, FrameworkId, LoadFault, Pin, Python, Software,
-};
+use crate::snapshot::{CpuSign, Framework, FrameworkId, LoadFault, Pin, Python, Software};
 use crate::util::units::{Variant, Version};
 
 /// Whether this Python has a framework, or a package with GPU code.
@@ -176,11 +172,17 @@ impl Reader<'_> {
             }
             software.is_cpu_build = is_whole && (is_known || software.cpu_sign.is_some());
         }
+        if is_chosen && let Some(file) = software.files.iter_mut().find(|file| file.has_gpu_code())
+        {
+            file.unfound_by_name.extend(python_code::absent_link_name(self.context, own));
+        }
         if is_chosen && !software.is_cpu_build && needs.nvcc.is_none() {
-            software.nvcc_sign = nvcc_sign(own, &software);
+            software.runs_nvcc = python_code::runs_nvcc(own, &software);
         }
         if !software.does_gpu_work() && installed.is_named(place) {
-            software.frameworks.extend(self.optional_framework(own));
+            software
+                .frameworks
+                .extend(python_code::optional_framework(own, self.process.frameworks));
         }
         software
     }
@@ -224,17 +226,6 @@ impl Reader<'_> {
         }
         let largest = survey.files.iter().take(LARGEST).map(|one| one.path.as_path());
         cpu_build::by_extras(self.installed, place).or_else(|| cpu_build::by_words(largest))
-    }
-
-    /// transformers and Keras leave the choice of a framework to the user. None if there are several.
-    fn optional_framework(&self, own: &Distribution) -> Option<FrameworkId> {
-        let is_imported = |id: &FrameworkId| {
-            let import = Regex::new(&format!(r"(?m-u)^[ \t]*(?:import|from) {id}\b"));
-            import.is_ok_and(|import| own.python_file_with(&import).is_some())
-        };
-        let here = self.process.frameworks.iter().map(|framework| framework.id);
-        let mut all = here.filter(|id| id.stands_alone()).filter(is_imported);
-        all.next().filter(|_| all.next().is_none())
     }
 
     /// Lists openmm too, when all its GPU code is in openmm-cuda-12.
@@ -308,19 +299,4 @@ fn one_for_each_cuda<'a>(
     names.sort_by_key(|((family, major), _)| (*family, major.is_some(), *major != own, *major));
     names.dedup_by_key(|((family, major), _)| (*family, major.is_some()));
     names.into_iter().map(|(_, name)| name.to_owned()).collect()
-}
-
-/// For a package that has CUDA sources or hands the driver code, and has no kernels.
-fn nvcc_sign(own: &Distribution, software: &Software) -> Option<String> {
-    static RUNS_NVCC: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)["']nvcc["']|cpp_extension(?:\.| import .*)\b(?:load|_jit_compile)\b"#)
-            .expect("valid")
-    });
-    let uses = || software.files.iter().filter_map(|file| file.driver_use);
-    let needs_code = uses().max() == Some(DriverUse::Unknown)
-        || (own.has_many_cuda_sources() && uses().max() < Some(DriverUse::CompilesCubins));
-    if !needs_code || software.has_kernels() || !software.runs_on.is_empty() {
-        return None;
-    }
-    own.python_file_with(&RUNS_NVCC).map(files::text)
 }

@@ -40,6 +40,19 @@ pub fn driver_use(binary: &Binary, links: &Links, imports: &[Import]) -> Option<
     })
 }
 
+/// `libcuda.so`, if only `libcuda.so.1` is found.
+pub fn absent_link_name(context: &ProbeContext) -> Option<LibraryUse> {
+    let look_for = |name: &str| {
+        let found = Vec::from_iter(context.loader.find(name));
+        let request = Request { name: name.to_owned(), need: Need::Required, found, fault: None };
+        context.library_use(&request, Requester { cuda: None, folder: None })
+    };
+    if !cfg!(unix) || context.loader.find(DRIVER_LINK_NAME).is_some() {
+        return None;
+    }
+    Some(LibraryUse { others: vec![look_for(LIBCUDA).chosen?], ..look_for(DRIVER_LINK_NAME) })
+}
+
 impl InProcess<'_> {
     /// Records the cuDNN and the NVRTC that the file links.
     pub fn add_linked(&self, native: &mut NativeFile, links: &Links) {
@@ -83,7 +96,8 @@ impl InProcess<'_> {
         let has_right_name =
             signs.tries_both_names || (!has_kernels && signs.names.contains(LIBCUDA));
         if signs.names.contains(DRIVER_LINK_NAME) && !has_right_name {
-            self.open_link_name(native);
+            let is_near = self.map.get_or_locate(DRIVER_LINK_NAME, self.handle).is_some();
+            native.unfound_by_name.extend(absent_link_name(self.context).filter(|_| !is_near));
         }
     }
 
@@ -114,15 +128,6 @@ impl InProcess<'_> {
         } else if !names.iter().any(is_loaded) {
             let elsewhere = all.iter().find(|library| !library.others.is_empty());
             native.unfound_by_name.extend(elsewhere.or(all.first()).cloned());
-        }
-    }
-
-    fn open_link_name(&self, native: &mut NativeFile) {
-        let mut library = self.look_for(DRIVER_LINK_NAME, native);
-        let driver = self.look_for(LIBCUDA, native).chosen;
-        if library.chosen.is_none() && driver.is_some() {
-            library.others = Vec::from_iter(driver);
-            native.unfound_by_name.push(library);
         }
     }
 

@@ -7,11 +7,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use regex::bytes::Regex;
-
 use super::distribution::{Distribution, is_part_name};
 use super::installed::{Installed, Place};
 use super::metadata::Requirement;
+use super::python_code;
 use super::python_process::PythonProcess;
 use crate::matrix::libraries::{Library, is_nvidias, is_on_top, split_wheel_name};
 use crate::matrix::packages::RuntimeNeeds;
@@ -23,15 +22,6 @@ use crate::util::units::Version;
 
 /// The words by which builds of one project differ in name. Any of them will do.
 const FLAVOURS: [&str; 7] = ["binary", "contrib", "cpu", "gpu", "headless", "nightly", "simd"];
-/// Compiled packages whose module cannot be told from their name.
-const MODULES: [(&str, &str); 5] = [
-    ("opencv", "cv2"),
-    ("pillow", "PIL"),
-    ("protobuf", "google.protobuf"),
-    ("scikit-image", "skimage"),
-    ("scikit-learn", "sklearn"),
-];
-
 /// The wheels of NVIDIA's that serve only tools, or work on several GPUs.
 const SPARE_WHEELS: [&str; 6] = ["cufile", "cupti", "ml-py", "nccl", "nvshmem", "nvtx"];
 
@@ -116,10 +106,8 @@ impl<'a> UnmetFinder<'a> {
             let is_needed =
                 is_of_cuda(&unmet) || is_part_name(&own.package.name, &requirement.name);
             let is_spare = SPARE_WHEELS.iter().any(|word| requirement.name.contains(word));
-            let is_imported = || {
-                import_of(&requirement.name)
-                    .is_some_and(|own_import| own.python_file_with(&own_import).is_some())
-            };
+            let project = without_flavour(split_wheel_name(&requirement.name).0).join("-");
+            let is_imported = || python_code::always_imports(own, &project);
             let counts = match () {
                 () if requirement.is_guess && !is_spare => Counts::IfChosen,
                 () if (is_needed && !is_spare) || is_imported() => Counts::Always,
@@ -235,15 +223,4 @@ pub fn lost_file(own: &Distribution) -> Option<(&Path, Unmet)> {
 
 fn without_flavour(name: &str) -> Vec<&str> {
     name.split('-').filter(|word| !FLAVOURS.contains(word)).collect()
-}
-
-/// Matches an import that stands in no `try`, `if` or function.
-fn import_of(distribution: &str) -> Option<Regex> {
-    let name = without_flavour(split_wheel_name(distribution).0).join("-");
-    let known = MODULES.iter().find(|(start, _)| name.starts_with(start));
-    let plain = name.trim_start_matches("python-").trim_end_matches("-python");
-    let names = [&name, plain, plain.trim_start_matches("py"), plain.trim_end_matches("io")];
-    let mut names = Vec::from_iter(names.map(|name| name.replace('-', "[_.]")));
-    names.extend(known.map(|(_, module)| (*module).to_owned()));
-    Regex::new(&format!(r"(?mi-u)^(?:import|from) (?:{})\b", names.join("|"))).ok()
 }

@@ -70,8 +70,8 @@ codes! {
         code: "build-failed",
         check: Some(CheckId::Build),
         scope: Scope::Job,
-        title: "nvcc could not compile a small test file",
-        explanation: "With --build, nvcc compiles a few lines of CUDA code. This failed, and the \
+        title: "nvcc cannot compile or link a small file",
+        explanation: "With --build, nvcc builds a few lines of CUDA code. This failed, and the \
                       report shows the compiler's first error. Usually a part of the toolkit is \
                       missing, or a variable gives nvcc a wrong option.",
         symptoms: &[],

@@ -66,11 +66,12 @@ codes! {
         code: "cpu-only-build",
         check: None,
         scope: Scope::Job,
-        title: "The framework is a CPU-only build",
+        title: "The software is a CPU-only build",
         explanation: "This build cannot use a GPU, whatever driver or toolkit you install. On \
                       Windows, PyTorch from PyPI is CPU-only, and so is TensorFlow after 2.10. \
                       JAX needs an extra such as jax[cuda12]. ONNX Runtime needs the \
-                      onnxruntime-gpu package.",
+                      onnxruntime-gpu package. Other software may have a second package, \
+                      an extra or a conda build for CUDA.",
         symptoms: &[
             Symptom::new(
                 "Torch not compiled with CUDA enabled",
@@ -196,7 +197,7 @@ codes! {
                     code: "nvrtc-too-old",
                     check: None,
                     scope: Scope::Job,
-                    title: "The framework's built-in compiler (NVRTC) is too old for the GPU",
+                    title: "The software's built-in compiler (NVRTC) is too old for the GPU",
                     explanation: "PyTorch compiles some operations when you first use them, such as prod, \
                       lgamma and those on complex numbers. These fail, and the others work. CuPy \
                       compiles almost everything in this way.",
@@ -244,9 +245,9 @@ codes! {
                     code: "library-missing",
                     check: None,
                     scope: Scope::Job,
-                    title: "The framework cannot load a library that it needs",
+                    title: "The software cannot load a library that it needs",
                     explanation: "The library is not installed, is damaged, or is in a folder where the \
-                      framework does not look. conda's lib folder and NVIDIA's pip packages are \
+                      software does not look. conda's lib folder and NVIDIA's pip packages are \
                       not on the library path by default. TensorFlow, JAX and ONNX Runtime then \
                       use the CPU.",
         symptoms: &[

@@ -46,7 +46,7 @@ pub static PACKAGE_MISMATCH: Kind = Kind {
     code: "package-mismatch",
     check: Some(CheckId::Packages),
     scope: Scope::Job,
-    title: "A package was built for another PyTorch, CUDA or NumPy",
+    title: "A package was built for another PyTorch, CUDA, NumPy or GPU package",
     explanation: "Packages such as torchvision, xformers and flash-attn contain compiled code \
                   that fits only the PyTorch and CUDA that they were built with. When one of \
                   them changes and the other does not, the package fails to load.",

@@ -54,6 +54,20 @@ fn the_driver_under_its_link_name_alone() {
 }
 
 #[test]
+fn python_code_may_open_it_under_that_name_too() {
+    let machine = with_file(&kernels_for("sm_89"));
+    machine.site_file("deep/__init__.py", "cuda = ct.CDLL('libcuda.so')");
+    let _ = std::fs::remove_file(machine.path("driver/libcuda.so"));
+    let run = machine.check(&[]).expect(&["warn library-missing"]);
+    machine
+        .check_after(
+            &run.fix("library-missing").replace("sudo ", "").replace("ln ", "/bin/ln "),
+            &[],
+        )
+        .expect(&[]);
+}
+
+#[test]
 fn one_that_only_opens_the_driver_is_unknown() {
     let run = with_file(&opening(&["libcuda.so.1", "libcublas.so"])).check(&["--for", "deep"]);
     assert_eq!(run.expect(&[]).result("deep"), "unknown");

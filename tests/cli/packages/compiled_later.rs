@@ -35,7 +35,7 @@ fn nvrtc_must_know_the_gpu() {
         with_nvrtc(driver580().gpu(gpu), version, "nvrtcGetCUBIN").check(&["--for", "sim"])
     };
     check(gtx1080(), "13.0.88").expect(&["fail no-kernels-for-gpu"]);
-    check(rtx5090(), "12.4.127").expect(&["warn no-kernels-for-gpu"]).says(&["NVRTC 12.8"]);
+    check(rtx5090(), "12.4.127").expect(&["warn nvrtc-too-old"]).says(&["NVRTC 12.8"]);
 }
 
 #[test]

@@ -21,6 +21,18 @@ fn bitsandbytes_needs_its_file_for_torchs_cuda() {
 }
 
 #[test]
+fn its_second_file_for_older_gpus_counts() {
+    let machine = with_linkable_torch();
+    let (new, old) = (kernels_for("sm_90"), kernels_for("sm_80"));
+    let files = [
+        ("libbitsandbytes_cuda121.so", &*new, &[][..]),
+        ("libbitsandbytes_cuda121_nocublaslt.so", &old, &[]),
+    ];
+    machine.package("bitsandbytes", "0.39.1", "torch", &files);
+    machine.check(&[]).expect(&[]);
+}
+
+#[test]
 fn ctranslate2_opens_the_cublas_and_cudnn_that_its_file_names() {
     let mut machine = Machine::healthy().with_python();
     let code = format!(r#"const char *name = "libcublas.so.12"; {}"#, kernels_for(TARGETS));

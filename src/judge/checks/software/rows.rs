@@ -31,7 +31,7 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
     let is_typed = stack.job.packages.other_named.iter().any(|spec| spec.name == software.name);
     let needs = stack.runtime_needs(software).cloned().unwrap_or_default();
     let runs_nvcc = needs.nvcc.is_some()
-        || software.nvcc_sign.is_some()
+        || software.runs_nvcc
         || subject.planned.is_some_and(|one| one.release.row.compiled);
     let has_gpu_code = software.uses_gpu_or_framework()
         || software.is_cpu_build

@@ -16,7 +16,7 @@ use crate::util::units::Version;
 pub fn unmet_needs(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let software = subject.software;
     let needs = stack.runtime_needs(software).filter(|_| !subject.is_program);
-    let by_sign = software.nvcc_sign.as_ref().map(|_| NvccNeed {
+    let by_sign = software.runs_nvcc.then(|| NvccNeed {
         like_torch: software.frameworks.contains(&FrameworkId::Torch),
         ..NvccNeed::default()
     });
@@ -57,7 +57,7 @@ fn without_kernels(stack: &Stack, subject: &Subject, file: &NativeFile) -> Optio
     let compiles = format!("It compiles its kernels while it runs, with NVRTC {release}");
     if file.driver_use == Some(DriverUse::CompilesCubins) {
         let refused = stack.not_yet_supported(Some(cuda), &[])?;
-        let finding = codes::NO_KERNELS_FOR_GPU
+        let finding = codes::NVRTC_TOO_OLD
             .fail(format!("The NVRTC of {label} is too old for {}.", refused.gpus.models()))
             .detail(format!("{compiles}: {}", copy.path))
             .uncertain("It may still work, if it falls back to PTX.")
