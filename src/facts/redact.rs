@@ -5,7 +5,8 @@ use std::env;
 use regex::{Captures, Regex};
 
 use crate::probe;
-use crate::snapshot::{Fact, Gpu, Snapshot};
+use crate::requirements::is_relevant;
+use crate::snapshot::{Fact, Gpu, Snapshot, Software, Unmet};
 use crate::util::input::BadInput;
 use crate::util::{privacy, text};
 
@@ -51,6 +52,9 @@ pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
     if let Fact::Known(gpus) = &mut machine.gpus {
         hide_processes(gpus);
     }
+    if let Fact::Known(packages) = &mut machine.packages {
+        hide_requirements(packages);
+    }
     let uuids = machine.gpus.items().iter().map(|gpu| gpu.uuid.clone().unwrap_or_default());
     let uuids = Vec::from_iter(uuids.map(|uuid| uuid.to_lowercase()));
     // These may name a GPU by a few digits, which elsewhere are a word: `GPU-bench`.
@@ -64,6 +68,24 @@ pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
     let value = serde_json::from_str(&json).map_err(unreadable)?;
     serde_json::from_value(value)
         .map_err(|error| BadInput(format!("not a valid snapshot: {error}")))
+}
+
+/// What a GPU package requires may be the user's own, and have nothing to do with GPUs.
+fn hide_requirements(packages: &mut [Software]) {
+    let listed = Vec::from_iter(packages.iter().map(|package| package.name.clone()));
+    let is_private =
+        |name: &String| !listed.contains(name) && !is_relevant(name) && !name.starts_with("cuda-");
+    for unmet in packages.iter_mut().flat_map(|package| &mut package.unmet) {
+        let names = match unmet {
+            Unmet::Absent { name, by, .. } => vec![name, by],
+            Unmet::LostFile { name, path, .. } if is_private(name) => vec![name, path],
+            Unmet::LostFile { .. } | Unmet::OtherVersion { .. } => continue,
+        };
+        names
+            .into_iter()
+            .filter(|name| is_private(name))
+            .for_each(|name| "hidden".clone_into(name));
+    }
 }
 
 /// NVIDIA's own services are nobody's secret, and must not be taken for jobs.

@@ -41,7 +41,7 @@ pub struct RuntimeNeeds {
     pub gpus_of_torch: bool,
     /// PyPI's build without CUDA serves most programs.
     pub cpu_build_is_common: bool,
-    /// The packages that do its work on the GPU. They count as named when it is.
+    /// The packages or frameworks that do its work on the GPU. They count as named when it is.
     pub runs_on: Vec<String>,
     /// It works without its compiled files.
     pub optional_files: bool,

@@ -150,8 +150,14 @@ pub fn machine(plan: &Plan, matrix: &Arc<Matrix>) -> Snapshot {
         context.python = Arc::new(python.clone());
     }
     let programs = (!plan.programs.is_empty() || plan.finds_programs).then(|| {
-        let (context, programs) = (context.clone(), plan.programs.clone());
-        session.spawn("programs", move |_| software::programs::read_all(&context, programs))
+        let (context, mut programs) = (context.clone(), plan.programs.clone());
+        let finds_more = plan.finds_programs;
+        session.spawn("programs", move |_| {
+            programs.extend(
+                finds_more.then(|| software::programs::on_path(&context)).into_iter().flatten(),
+            );
+            software::programs::read_all(&context, &programs)
+        })
     });
     let (mut frameworks, mut packages) = read_environment(&context, plan, &python);
     let (driver, gpus) = driver.map(|probes| probes.finish(&driver_session)).unwrap_or_default();

@@ -42,10 +42,23 @@ pub struct Software {
     pub conda: Option<CondaBuild>,
     /// For a program: whether it was only found on PATH.
     pub is_found: bool,
-    /// For a program: whether the script that starts it may change where libraries are found.
-    pub wrapper_adds_libraries: bool,
+    /// For a program that a shell script starts.
+    pub wrapper: Option<Wrapper>,
     /// Importing it, under `--deep`.
     pub deep: Outcome,
+}
+
+/// What is left open by the script that starts a program.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+pub struct Wrapper {
+    /// Whether it may change where libraries are found.
+    pub adds_libraries: bool,
+    /// Whether it also starts another program that uses the GPU.
+    pub has_choice: bool,
+    /// Whether the program's folder had to be guessed.
+    pub is_guess: bool,
 }
 
 /// The package of conda's that installed it.

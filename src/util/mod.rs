@@ -1,5 +1,6 @@
 //! Text, small values and the reading of files.
 
+pub mod graph;
 pub mod input;
 pub mod privacy;
 pub mod secrets;

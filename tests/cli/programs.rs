@@ -166,7 +166,7 @@ fn a_shell_wrapper_is_followed_to_its_program() {
     let server = machine.program(&kernels_for("sm_90"), &[]);
     for line in [format!("exec {server} \"$@\""), "exec \"$(best_folder)/server\" \"${@}\"".into()]
     {
-        let script = machine.script("app/scripts/serve", &line);
+        let script = machine.script("app/bin/serve", &line);
         let run = machine.check(&["--program", &script]).expect(&["fail no-kernels-for-gpu"]);
         assert_eq!(run.result("serve"), "fails");
         assert!(machine.run(&["run", "--", &script]).stderr.contains("no-kernels-for-gpu"));
@@ -191,4 +191,42 @@ fn ptx_that_is_kept_as_text_and_a_library_that_shows_only_by_its_functions() {
         .says(&["newer driver"]);
     check(r".version 8.2\n.target sm_90\n", "").expect(&["fail no-kernels-for-gpu"]);
     check(good, "cublasCreate_v2").expect(&["warn library-missing"]).says(&["libcublas.so"]);
+}
+
+#[test]
+fn a_script_that_chooses_a_program_proves_nothing() {
+    let machine = Machine::healthy();
+    let server = machine.program(&kernels_for("sm_90"), &[]);
+    for copy in ["app/bin.AVX2/server", "app/bin.SSE2/server"] {
+        std::fs::copy(&server, machine.place(copy)).unwrap();
+    }
+    let other = machine.text("app/bin.AVX2/server");
+    for lines in [
+        format!("if old; then exec {other} \"$@\"\nelse exec {server} \"$@\"\nfi"),
+        "exec \"$(best_folder)/server\" \"$@\"".into(),
+    ] {
+        let run = machine.check(&["--program", &machine.script("app/bin/serve", &lines)]);
+        assert_eq!(
+            run.expect(&["warn no-kernels-for-gpu"]).says(&["Its script starts"]).result("serve"),
+            "unknown"
+        );
+    }
+}
+
+#[test]
+fn a_programs_words_do_not_count_where_it_has_plugins() {
+    let machine = Machine::healthy();
+    let words = r#"const char *error = "compiled without GPU support";"#;
+    let plain = machine.place("app/lib/libserver.so");
+    Library::new(words).build(&plain);
+    machine
+        .check(&["--program", &machine.program_linking(&plain)])
+        .expect(&["fail cpu-only-build"]);
+    Library::new("").build(&machine.place("app/lib/libggml.so"));
+    Library::new(words).runpath("$ORIGIN").flag(machine.text("app/lib/libggml.so")).build(&plain);
+    let server = machine.program_linking(&plain);
+    machine.check(&["--program", &server]).expect(&[]);
+    Library::new(&kernels_for("sm_89"))
+        .build(&machine.place("app/lib/ggml/backends0/libggml-cuda.so"));
+    assert_eq!(machine.check(&["--program", &server]).result("server"), "works");
 }

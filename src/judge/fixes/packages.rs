@@ -233,6 +233,13 @@ fn best_extra<'a>(stack: &Stack, names: &'a [String]) -> Option<&'a String> {
 pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
     let name = &package.name;
     if let Some(own) = &package.conda {
+        let plain = own.name.trim_end_matches("-cpu");
+        if plain != own.name {
+            return Some(Fix::advice(format!(
+                "Remove {}, and install the CUDA build of {plain}.",
+                own.name
+            )));
+        }
         let install = Step::conda_install([format!("{}=*=*cuda*", own.name)]);
         return Some(Fix::new(format!("Install the CUDA build of {}.", own.name), [install]));
     }

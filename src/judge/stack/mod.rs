@@ -4,6 +4,7 @@ mod binary;
 mod compiler;
 mod frameworks;
 mod gpus;
+mod named;
 mod nvcc;
 mod software;
 

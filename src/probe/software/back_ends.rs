@@ -22,25 +22,37 @@ pub fn own_libraries(
     let mut all = record.map(|record| record.libraries.clone()).unwrap_or_default();
     let name = program.file_stem().unwrap_or_default();
     for root in program.ancestors().skip(1).take(2) {
-        let limits = Limits { depth: 2, folders: 32, entries: 2000 };
-        walk(&root.join("lib").join(name), limits, |listing| {
-            let names = listing.files.iter().chain(&listing.folders);
-            all.extend(names.filter(|own| is_library(own)).map(|own| listing.path.join(own)));
-            true
-        });
+        all.extend(libraries_below(&root.join("lib").join(name)));
     }
-    for host_name in matrix.packages().plugins.keys() {
-        let Some(host) = loaded.iter().find(|path| stem(&files::name(path)) == host_name) else {
-            continue;
-        };
+    for (name, host) in hosts(matrix, loaded) {
         let beside = [program, host].into_iter().filter_map(Path::parent).flat_map(files::entries);
-        let is_plugin = |name: &str| is_library(name) && stem(name).starts_with(host_name);
+        let is_plugin = |own: &str| is_library(own) && stem(own).starts_with(name);
         all.extend(
             beside.chain(loaded.iter().cloned()).filter(|path| is_plugin(&files::name(path))),
         );
+        all.extend(libraries_below(&host.with_file_name(name)));
     }
     all.sort();
     all.dedup();
+    all
+}
+
+/// The loaded libraries that open plugins, each with its name in the tables.
+pub fn hosts<'a>(matrix: &'a Matrix, loaded: &'a [PathBuf]) -> Vec<(&'a str, &'a Path)> {
+    let find = |name: &'a String| {
+        let host = loaded.iter().find(|path| stem(&files::name(path)) == name)?;
+        Some((name.as_str(), host.as_path()))
+    };
+    matrix.packages().plugins.keys().filter_map(find).collect()
+}
+
+fn libraries_below(folder: &Path) -> Vec<PathBuf> {
+    let mut all = Vec::new();
+    walk(folder, Limits { depth: 2, folders: 32, entries: 2000 }, |listing| {
+        let names = listing.files.iter().chain(&listing.folders);
+        all.extend(names.filter(|own| is_library(own)).map(|own| listing.path.join(own)));
+        true
+    });
     all
 }
 

@@ -90,10 +90,11 @@ impl Record {
             self.libraries.push(prefix.join(file));
         } else if has_programs || name.ends_with(".exe") {
             self.programs.push(prefix.join(file));
-        } else if ["METADATA", "PKG-INFO"].contains(&name) && last_folder.ends_with("-info") {
-            self.metadata_folders.push(last_folder.to_owned());
-        } else if name.ends_with(".egg-info") {
-            self.metadata_folders.push(name.to_owned());
+        } else if let Some((_, inside)) = file.split_once("site-packages/") {
+            let is_main = |name| ["", "METADATA", "PKG-INFO"].contains(&name);
+            let (top, rest) = inside.split_once('/').unwrap_or((inside, ""));
+            self.metadata_folders
+                .extend((top.ends_with("-info") && is_main(rest)).then(|| top.to_owned()));
         }
     }
 }

@@ -45,9 +45,15 @@ pub fn by_extensions(own: &Distribution, extensions: &[&str]) -> Option<CpuSign>
     own.has_many_cuda_sources().then_some(CpuSign::UncompiledSources)
 }
 
-pub fn by_words<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Option<CpuSign> {
-    let read = |path| strings::says_it_lacks_cuda(&Binary::open(path).ok()?, path);
-    paths.into_iter().find_map(read).map(|words| CpuSign::Words { words })
+/// A build for Vulkan or another maker's GPUs keeps the words that it would print without any.
+pub fn by_words(paths: &[&Path]) -> Option<CpuSign> {
+    const OTHER_GPUS: [&str; 4] = ["OpenCL", "amdhip64", "sycl", "vulkan"];
+    let all =
+        Vec::from_iter(paths.iter().filter_map(|path| Some((Binary::open(path).ok()?, *path))));
+    let words = all.iter().find_map(|(binary, path)| strings::says_it_lacks_cuda(binary, path))?;
+    let mut linked = all.iter().flat_map(|(binary, path)| binary.links(path).needed);
+    let has_other_gpu = linked.any(|name| OTHER_GPUS.contains(&stem(&name)));
+    (!has_other_gpu || words.to_lowercase().contains("cuda")).then_some(CpuSign::Words { words })
 }
 
 /// As `openmm` is without `openmm[cuda12]`. The extra must bring a part of the package itself: one

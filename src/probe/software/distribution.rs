@@ -107,6 +107,10 @@ impl Distribution {
         self.conda.as_ref().is_some_and(Record::has_gpu_variants)
     }
 
+    pub fn is_tagged_cpu(&self) -> bool {
+        Variant::of_version(&self.package.version).is_some_and(|own| own.is_cpu())
+    }
+
     pub fn has_files(&self) -> bool {
         self.is_python() || !self.libraries.is_empty() || !self.programs.is_empty()
     }

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::convert::identity;
 use std::path::{Path, PathBuf};
 
 use super::conda;
@@ -10,7 +11,9 @@ use super::metadata::Requirement;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::python::{interpreter_in, is_conda_base};
+use crate::requirements::leading_name;
 use crate::snapshot::{Fact, FrameworkId, Python, Snapshot};
+use crate::util::graph::reach;
 
 /// A distribution's place in [`Installed::all`].
 pub type Place = usize;
@@ -35,13 +38,16 @@ impl Installed {
         let packages = python.others.iter().chain(&python.packages);
         let packages = Vec::from_iter(packages.filter(|package| seen.insert(&package.name)));
         let mut all = Distribution::list_all(context, &packages);
-        for record in conda_prefixes(python).iter().flat_map(|prefix| conda::read_all(prefix)) {
-            add_record(&mut all, record);
-        }
+        let records =
+            conda_prefixes(python).into_iter().flat_map(|prefix| conda::read_all(&prefix));
+        let replaced = Vec::from_iter(records.filter_map(|record| add_record(&mut all, record)));
         let (mut by_name, mut by_conda_name) = (HashMap::new(), HashMap::new());
         for (place, one) in all.iter().enumerate() {
             by_name.entry(one.package.name.clone()).or_insert(place);
             by_conda_name.extend(one.conda.as_ref().map(|record| (record.name(), place)));
+        }
+        for (condas, pips) in replaced {
+            by_conda_name.extend(by_name.get(&pips).map(|place| (condas, *place)));
         }
         for name in named.iter().filter(|name| !by_name.contains_key(*name)) {
             if let Some(&place) = by_conda_name.get(name) {
@@ -113,16 +119,19 @@ impl Installed {
     /// Itself, and then all that it requires, directly or not. A framework has a reader of its
     /// own, so what it requires is left out.
     pub fn closure(&self, place: Place) -> Vec<Place> {
-        self.reach(place, |one| {
+        reach(place, identity, |one| {
             let providers = self.requirements(one).iter().filter_map(|own| self.provider_of(own));
-            providers.filter(|_| self.all[one].framework().is_none()).collect()
+            providers.filter(|_| self.all[one].framework().is_none()).collect::<Vec<_>>()
         })
     }
 
     /// The same, with what the frameworks require.
     pub fn whole_closure(&self, place: Place) -> Vec<Place> {
-        self.reach(place, |one| {
-            self.requirements(one).iter().filter_map(|own| self.provider_of(own)).collect()
+        reach(place, identity, |one| {
+            self.requirements(one)
+                .iter()
+                .filter_map(|own| self.provider_of(own))
+                .collect::<Vec<_>>()
         })
     }
 
@@ -142,12 +151,12 @@ impl Installed {
     pub fn parts_of(&self, place: Place) -> Vec<Place> {
         let whole = &self.all[place];
         let is_part = |other: &Place| whole.may_have_part(&self.all[*other]);
-        let parts = self.reach(place, |one| {
+        let parts = reach(place, identity, |one| {
             let required = self.requirements(one).iter().filter_map(|own| self.provider_of(own));
             // An installer does not record which extras were chosen.
             let mentioned = self.all[one].metadata().mentioned().filter_map(|own| self.find(&own));
             let for_gpu = mentioned.filter(|other| self.all[*other].has_cuda_in_name());
-            required.chain(for_gpu).filter(is_part).collect()
+            required.chain(for_gpu).filter(is_part).collect::<Vec<_>>()
         });
         parts[1..].to_vec()
     }
@@ -156,8 +165,8 @@ impl Installed {
         self.named.contains(&place)
     }
 
-    /// Whether the user named it, or no other package requires it. Only such a package is worth a
-    /// search of its strings.
+    /// Whether the user named it, or no other package requires it. Only such a package is worth
+    /// searching for signs of a GPU that its links do not show.
     pub fn is_chosen(&self, place: Place) -> bool {
         let all = || {
             let requirements = (0..self.all.len()).flat_map(|one| {
@@ -168,16 +177,6 @@ impl Installed {
             requirements.collect()
         };
         self.is_named(place) || !self.required_by_any.get_or_init(all).contains(&place)
-    }
-
-    fn reach(&self, first: Place, next: impl Fn(Place) -> Vec<Place>) -> Vec<Place> {
-        let (mut all, mut seen) = (vec![first], HashSet::from([first]));
-        let mut done = 0;
-        while let Some(&one) = all.get(done) {
-            all.extend(next(one).into_iter().filter(|other| seen.insert(*other)));
-            done += 1;
-        }
-        all
     }
 }
 
@@ -191,14 +190,19 @@ pub fn conda_prefixes(python: &Python) -> Vec<PathBuf> {
     own.into_iter().chain(active).collect()
 }
 
-/// To the Python distribution that it installed, or else as a package of its own.
-fn add_record(all: &mut Vec<Distribution>, record: conda::Record) {
+/// To the Python distribution that it installed, or else as a package of its own. If pip has since
+/// replaced that distribution, the record is stale, and only conda's name for it is given back.
+fn add_record(all: &mut Vec<Distribution>, record: conda::Record) -> Option<(String, String)> {
     let is_its = |one: &&mut Distribution| {
         let mut folders = record.metadata_folders.iter();
         one.conda.is_none() && folders.any(|own| one.package.metadata.ends_with(own))
     };
-    match all.iter_mut().find(is_its) {
-        Some(distribution) => distribution.add_record(record),
-        None => all.push(Distribution::of_record(record)),
+    match (all.iter_mut().find(is_its), record.metadata_folders.first()) {
+        (Some(distribution), _) => distribution.add_record(record),
+        (None, Some(folder)) => {
+            return Some((record.name(), leading_name(folder.split('-').next()?)));
+        }
+        (None, None) => all.push(Distribution::of_record(record)),
     }
+    None
 }

@@ -29,7 +29,7 @@ pub struct PackageFiles {
 
 pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> PackageFiles {
     let mut candidates = Vec::from_iter(survey.files.iter().filter(|one| one.uses_gpu));
-    if candidates.is_empty() && owner.reads_strings {
+    if candidates.is_empty() && owner.is_chosen {
         candidates.extend(survey.files.iter().take(LARGEST).find(|one| opens_driver(&one.path)));
     }
     let mut read = PackageFiles::default();
@@ -100,7 +100,7 @@ fn main_extension(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -
         if one.uses_gpu {
             return None;
         }
-        let read = process.load(&one.path, &Owner { reads_strings: false, ..*owner }, true);
+        let read = process.load(&one.path, &Owner { is_chosen: false, ..*owner }, true);
         if variants::state(&read.file) == LoadState::Loads {
             return Some(read);
         }

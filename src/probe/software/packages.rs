@@ -16,7 +16,7 @@ use crate::matrix::libraries::split_wheel_name;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::snapshot::{CpuSign, Framework, FrameworkId, LoadFault, Pin, Python, Software};
-use crate::util::units::{Variant, Version};
+use crate::util::units::Version;
 
 /// Whether this Python has a framework, or a package with GPU code.
 pub fn has_gpu_software(context: &ProbeContext, python: &Python) -> bool {
@@ -74,14 +74,14 @@ impl Reader<'_> {
     fn shows_any_sign(&self, place: Place, survey: &Survey) -> bool {
         let own = &self.installed.all[place];
         let may_have_gpu_build = own.has_conda_variants()
-            || own.has_many_cuda_sources()
             || cpu_build::by_names(&self.context.matrix, own).is_some()
             || (!own.libraries.is_empty() && own.mentions_gpu());
         self.installed.is_named(place)
             || survey.uses_gpu()
             || !survey.is_whole()
             || self.context.matrix.packages().package.contains_key(&own.package.name)
-            || Variant::of_version(&own.package.version).is_some_and(|own| own.is_cpu())
+            || own.is_tagged_cpu()
+            || own.has_many_cuda_sources()
             || self.is_tied_to_framework(place)
             || (may_have_gpu_build && self.installed.is_chosen(place))
     }
@@ -132,7 +132,7 @@ impl Reader<'_> {
         let frameworks = installed.frameworks_of(place, &closure);
         survey.drop_plugins_of_other_frameworks(&frameworks);
         let needs = &table.package.get(&own.package.name).cloned().unwrap_or_default();
-        let owner = Owner { distribution: own, needs, closure: &closure, reads_strings: is_chosen };
+        let owner = Owner { distribution: own, needs, closure: &closure, is_chosen };
         let mut read = package_files::read(&mut self.process, &owner, &survey);
         read.files.extend(survey.damaged.iter().filter_map(|path| file::damaged(path)));
 
@@ -163,8 +163,7 @@ impl Reader<'_> {
                 && (survey.uses_gpu() || !survey.damaged.is_empty())
         });
         if !software.has_gpu_code() && !is_broken && software.runs_on.is_empty() {
-            let is_tagged = Variant::of_version(&software.version).is_some_and(|own| own.is_cpu());
-            let is_known = !own.libraries.is_empty() && (needs.has_kernels || is_tagged);
+            let is_known = !own.libraries.is_empty() && (needs.has_kernels || own.is_tagged_cpu());
             // Its GPU code may be what is gone.
             let is_whole = unmet::lost_file(own).is_none();
             if !is_known && !needs.cpu_build_is_common && is_whole {
@@ -172,11 +171,10 @@ impl Reader<'_> {
             }
             software.is_cpu_build = is_whole && (is_known || software.cpu_sign.is_some());
         }
-        if is_chosen && let Some(file) = software.files.iter_mut().find(|file| file.has_gpu_code())
-        {
+        if let Some(file) = software.files.iter_mut().find(|file| file.has_gpu_code()) {
             file.unfound_by_name.extend(python_code::absent_link_name(self.context, own));
         }
-        if is_chosen && !software.is_cpu_build && needs.nvcc.is_none() {
+        if !software.is_cpu_build && needs.nvcc.is_none() {
             software.runs_nvcc = python_code::runs_nvcc(own, &software);
         }
         if !software.does_gpu_work() && installed.is_named(place) {
@@ -225,7 +223,8 @@ impl Reader<'_> {
             return by_names;
         }
         let largest = survey.files.iter().take(LARGEST).map(|one| one.path.as_path());
-        cpu_build::by_extras(self.installed, place).or_else(|| cpu_build::by_words(largest))
+        cpu_build::by_extras(self.installed, place)
+            .or_else(|| cpu_build::by_words(&Vec::from_iter(largest)))
     }
 
     /// Lists openmm too, when all its GPU code is in openmm-cuda-12.

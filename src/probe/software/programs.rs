@@ -15,7 +15,9 @@ use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::Requester;
 use crate::probe::link_map::{Handle, LinkMap, Spares};
-use crate::snapshot::{CpuSign, Fact, Failure, LoadFault, NativeFile, Need, Software};
+use crate::snapshot::{
+    CpuSign, DriverUse, Fact, Failure, LoadFault, NativeFile, Need, Software, Wrapper,
+};
 
 /// A program to read.
 #[derive(Clone, Debug)]
@@ -32,18 +34,15 @@ pub enum ProgramSource {
     OnPath,
 }
 
-/// With no `programs`, it reads those that it finds on PATH.
-pub fn read_all(context: &ProbeContext, mut programs: Vec<Program>) -> Fact<Vec<Software>> {
-    if programs.is_empty() {
-        programs = on_path(context);
-    }
+pub fn read_all(context: &ProbeContext, programs: &[Program]) -> Fact<Vec<Software>> {
     if programs.is_empty() {
         return Fact::Skipped;
     }
     Fact::from_found(programs.iter().filter_map(|program| read(context, program)).collect())
 }
 
-fn on_path(context: &ProbeContext) -> Vec<Program> {
+/// Those that `packages.toml` lists.
+pub fn on_path(context: &ProbeContext) -> Vec<Program> {
     let groups = context.matrix.packages().plugins.values().flat_map(|one| &one.programs);
     let paths = groups.filter_map(|names| names.iter().find_map(|name| which::which(name).ok()));
     paths.map(|path| Program { path, source: ProgramSource::OnPath }).collect()
@@ -51,13 +50,7 @@ fn on_path(context: &ProbeContext) -> Vec<Program> {
 
 fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
     let (path, source) = (files::real(&program.path), program.source);
-    let is_of_interest = |one: &Software| one.uses_gpu_or_framework() || one.is_cpu_build;
-    let wrapped = wrapper::read(&path).and_then(|wrapper| {
-        let mut targets = wrapper.targets.iter().map(files::real);
-        let own = targets
-            .find_map(|one| Some(read_file(context, &one, source)).filter(is_of_interest))?;
-        Some(Software { wrapper_adds_libraries: wrapper.adds_libraries, ..own })
-    });
+    let wrapped = read_behind_script(context, &path, source);
     let software = wrapped.unwrap_or_else(|| read_file(context, &path, source));
     let is_damaged = software.faults().any(|fault| matches!(fault, LoadFault::Damaged { .. }));
     let is_listed = source == ProgramSource::Named
@@ -65,6 +58,30 @@ fn read(context: &ProbeContext, program: &Program) -> Option<Software> {
         || (is_damaged && file::is_cut_short(&path));
     let (name, is_found) = (files::name(&program.path), source == ProgramSource::OnPath);
     is_listed.then_some(Software { name, is_found, ..software })
+}
+
+/// One that only opens the driver may be a profiler or a monitor.
+fn is_of_interest(program: &Software) -> bool {
+    let only_opens =
+        |file: &NativeFile| !file.has_gpu_code() || file.driver_use == Some(DriverUse::Opens);
+    let links_framework = program.files.iter().any(|file| file.framework.is_some());
+    program.is_cpu_build || links_framework || !program.files.iter().all(only_opens)
+}
+
+fn read_behind_script(
+    context: &ProbeContext,
+    path: &Path,
+    source: ProgramSource,
+) -> Option<Software> {
+    let script = wrapper::read(path)?;
+    let mut found = script.programs.iter().filter_map(|places| {
+        let mut read = places.iter().map(|one| read_file(context, &files::real(one), source));
+        Some((read.find(is_of_interest)?, places.len() > 1))
+    });
+    let (own, is_guess) = found.next()?;
+    let has_choice = found.any(|(other, _)| other.location != own.location);
+    let wrapper = Wrapper { adds_libraries: script.adds_libraries, has_choice, is_guess };
+    Some(Software { wrapper: Some(wrapper), ..own })
 }
 
 fn read_file(context: &ProbeContext, path: &Path, source: ProgramSource) -> Software {
@@ -107,10 +124,13 @@ fn read_file(context: &ProbeContext, path: &Path, source: ProgramSource) -> Soft
     software.unmet.extend(package.and_then(|package| Some(unmet::lost_file(&package)?.1)));
     let is_whole = software.unmet.is_empty() && software.faults().next().is_none();
     if is_whole && !software.uses_gpu_or_framework() {
+        // With plugins, only those show what it can do.
+        let has_plugins = !back_ends::hosts(&context.matrix, &loaded).is_empty();
+        let searched = if has_plugins { &[] } else { &largest[..] };
         // Any command may be given to `run`, and most are meant for the CPU.
         let is_meant_for_gpu = source != ProgramSource::Command;
         software.cpu_sign = cpu_build::by_back_ends(&context.matrix, &own)
-            .or_else(|| is_meant_for_gpu.then(|| cpu_sign(record.as_ref(), &largest)).flatten());
+            .or_else(|| is_meant_for_gpu.then(|| cpu_sign(record.as_ref(), searched)).flatten());
         software.is_cpu_build = software.cpu_sign.is_some();
     }
     software
@@ -120,7 +140,7 @@ fn cpu_sign(record: Option<&Record>, largest: &[&Path]) -> Option<CpuSign> {
     if record.is_some_and(Record::is_cpu_build) {
         return Some(CpuSign::CondaBuild);
     }
-    cpu_build::by_words(largest.iter().copied())
+    cpu_build::by_words(largest)
 }
 
 /// The program, and the largest of the libraries that it loads and that belong to it.

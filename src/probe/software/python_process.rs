@@ -47,7 +47,7 @@ pub struct Owner<'a> {
     pub needs: &'a RuntimeNeeds,
     /// All that it requires.
     pub closure: &'a [Place],
-    pub reads_strings: bool,
+    pub is_chosen: bool,
 }
 
 pub struct Loaded {
@@ -166,7 +166,7 @@ impl<'a> PythonProcess<'a> {
             let process =
                 InProcess { context: self.context, map: &map, handle, may_preload: &may_preload };
             process.add_linked(&mut native, &links);
-            if owner.reads_strings && needs.opens.is_empty() {
+            if (owner.is_chosen || native.has_gpu_code()) && needs.opens.is_empty() {
                 process.add_strings(&mut native, &binary, &imports);
             }
         }

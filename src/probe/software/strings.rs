@@ -16,8 +16,20 @@ pub const DRIVER_LINK_NAME: &str = "libcuda.so";
 const MAX_KEPT: usize = 64;
 
 /// A short name ends up without `.so`, where the compiler copies it in two pieces.
-const GPU_SIGNS: &str = r"(?s-u)(?<both>libcuda\.so\x00.{0,48}libcuda\.so\.1|libcuda\.so\.1\x00.{0,48}libcuda\.so\x00)|lib(?:cuda|cudart|cublas|cudnn|nvrtc)(?:\.so(?:\.\d{1,3}){0,3}|\x00)|cublasCreate_v2|cudnnCreate|nvrtcCreateProgram|cuModuleLoadData|\.version (\d{1,2}\.\d)\s{1,4}\.target sm_(\d{2,3}[af]?)";
-const NO_CUDA: &str = r"(?i-u)(?:not|n't) (?:been )?(?:compiled|built|configured) (?:with|for) (?:nvidia )?(?:cuda|gpu)(?: support)?|(?:compiled|built) without (?:nvidia )?(?:cuda|gpu)(?: support)?|(?:cuda|gpu)[a-z ]{1,32} not (?:enabled|included|compiled|available|supported) in this (?:build|binary)|(?:cuda|gpu) support (?:is |was )?not (?:enabled|compiled|built)";
+const GPU_SIGNS: &str = r"(?sx-u)
+    (?<both> libcuda\.so\x00 .{0,48} libcuda\.so\.1 | libcuda\.so\.1\x00 .{0,48} libcuda\.so\x00 )
+    | lib (?:cuda|cudart|cublas|cudnn|nvrtc) (?: \.so (?:\.\d{1,3}){0,3} | \x00 )
+    | cublasCreate_v2 | cudnnCreate | nvrtcCreateProgram | cuModuleLoadData
+    | \.version\x20 (?<isa>\d{1,2}\.\d) \s{1,4} \.target\x20sm_ (?<target>\d{2,3}[af]?)";
+/// `GPU` stands for CUDA too.
+const NO_CUDA: [&str; 6] = [
+    "(not|n't) (been )?(compiled|built|configured) (with|for) GPU( support)?",
+    "(compiled|built) without GPU( support)?",
+    "without GPU support",
+    "GPU[a-z ]{1,32} not (enabled|included|compiled|available|supported) in this (build|binary)",
+    "GPU support (is |was )?not (enabled|compiled|built)",
+    "in (a |the |this )?cpu[- ]only (build|version)",
+];
 
 /// The signs of GPU work in one file.
 #[derive(Debug, Default, PartialEq)]
@@ -42,18 +54,20 @@ impl GpuSigns {
     }
 
     pub fn add(&mut self, bytes: &[u8]) {
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(GPU_SIGNS).expect("valid"));
+        static PATTERN: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(GPU_SIGNS).expect("the pattern is valid"));
         for found in PATTERN.captures_iter(bytes) {
-            let text = |group| found.get(group).and_then(|own| str::from_utf8(own.as_bytes()).ok());
+            let text =
+                |group| found.name(group).and_then(|own| str::from_utf8(own.as_bytes()).ok());
             if found.name("both").is_some() {
                 self.tries_both_names = true;
                 continue;
             }
-            if let Some((isa, number)) = text(2).zip(text(3)) {
+            if let Some((isa, number)) = text("isa").zip(text("target")) {
                 self.add_ptx(isa, number);
                 continue;
             }
-            match text(0).unwrap_or_default().trim_end_matches('\0') {
+            match str::from_utf8(&found[0]).unwrap_or_default().trim_end_matches('\0') {
                 "cublasCreate_v2" => self.add_function_of(Library::Cublas),
                 "cudnnCreate" => self.add_function_of(Library::Cudnn),
                 "nvrtcCreateProgram" => self.add_function_of(Library::Nvrtc),
@@ -93,7 +107,10 @@ pub fn says_it_lacks_cuda(binary: &Binary, path: &Path) -> Option<String> {
 }
 
 pub fn no_cuda_in(bytes: &[u8]) -> Option<String> {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(NO_CUDA).expect("valid"));
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| {
+        let any = NO_CUDA.join("|").replace("GPU", "(?:nvidia )?(?:cuda|gpu)");
+        Regex::new(&format!("(?i-u){any}")).expect("the phrases are valid")
+    });
     Some(String::from_utf8_lossy(PATTERN.find(bytes)?.as_bytes()).into_owned())
 }
 

@@ -153,7 +153,8 @@ impl<'a> UnmetFinder<'a> {
             return self.has_other_copy(name);
         }
         let project = without_flavour(name);
-        self.installed.all.iter().any(|other| without_flavour(&other.package.name) == project)
+        let is_other_build = |other: &String| without_flavour(split_wheel_name(other).0) == project;
+        self.installed.all.iter().any(|other| is_other_build(&other.package.name))
             || self.context.package_folder(&name.replace('-', "_")).is_some()
     }
 }

@@ -13,26 +13,32 @@ const MAX_TARGETS: usize = 8;
 /// Stands for what only the shell can work out.
 const UNKNOWN: char = '\0';
 
-pub struct Wrapper {
-    /// The files that it may start, the likeliest first.
-    pub targets: Vec<PathBuf>,
+pub struct Script {
+    /// For each program that it may start, the files that this may be, the likeliest first.
+    pub programs: Vec<Vec<PathBuf>>,
     /// Whether it may change where the program finds its libraries.
     pub adds_libraries: bool,
 }
 
 /// None unless it is a shell script.
-pub fn read(script: &Path) -> Option<Wrapper> {
+pub fn read(script: &Path) -> Option<Script> {
     let text = files::read_start(script, MAX_SCRIPT_BYTES).ok()?;
     let text = String::from_utf8_lossy(&text);
     let first_line = text.lines().next()?.strip_prefix("#!")?;
     first_line.split_whitespace().find(|word| word.ends_with("sh"))?;
-    let words = started_by(&text, &files::text(script));
-    let mut targets = Vec::from_iter(words.iter().flat_map(|word| places_of(word, script)));
-    targets.retain(|path| path.is_file() && !files::is_same(path, script));
-    targets.truncate(MAX_TARGETS);
+    let mut words = started_by(&text, &files::text(script));
+    words.dedup();
+    let files_of = |word: &String| {
+        let places = places_of(word, script).into_iter();
+        places
+            .filter(|path| path.is_file() && !files::is_same(path, script))
+            .take(MAX_TARGETS)
+            .collect()
+    };
+    let programs = words.iter().take(MAX_TARGETS).map(files_of).collect();
     let reads_more = |line: &str| ["source ", ". "].iter().any(|own| line.trim().starts_with(own));
     let adds_libraries = text.contains("LD_LIBRARY_PATH") || text.lines().any(reads_more);
-    Some(Wrapper { targets, adds_libraries })
+    Some(Script { programs, adds_libraries })
 }
 
 /// The programs to which a script hands its arguments, the last one first.
@@ -40,7 +46,7 @@ pub fn started_by(text: &str, script: &str) -> Vec<String> {
     const MAX_WORD_BYTES: usize = 4096;
     let mut variables = HashMap::from([("0".to_owned(), script.to_owned())]);
     let mut programs = Vec::new();
-    for line in text.replace("\\\n", " ").lines().map(without_commands) {
+    for line in text.replace("\\\n", " ").lines().map(without_commands).flat_map(commands_in) {
         let passes_arguments = line.contains("$@") || line.contains("${@");
         for word in shlex::split(&line).unwrap_or_default() {
             let word = expand(&word, &variables);
@@ -57,6 +63,12 @@ pub fn started_by(text: &str, script: &str) -> Vec<String> {
     }
     programs.reverse();
     programs
+}
+
+/// A `;` in quotes cuts a command in two, neither of which can then be split into words.
+fn commands_in(line: String) -> Vec<String> {
+    let is_comment = line.trim_start().starts_with('#');
+    line.split(';').filter(|_| !is_comment).map(str::to_owned).collect()
 }
 
 /// With each `$(…)` and `` `…` `` made unknown.
@@ -96,7 +108,8 @@ fn expand(word: &str, variables: &HashMap<String, String>) -> String {
     whole
 }
 
-/// An unknown folder is taken for the script's own, the one above, or one beside it.
+/// An unknown folder is taken for the script's own, the one above, or one beside it with a
+/// longer name, as `bin.AVX2` is beside `bin`.
 fn places_of(word: &str, script: &Path) -> Vec<PathBuf> {
     let Some((_, rest)) = word.rsplit_once(UNKNOWN) else {
         let on_path = || which::which_all(word).into_iter().flatten().collect();
@@ -104,7 +117,11 @@ fn places_of(word: &str, script: &Path) -> Vec<PathBuf> {
     };
     let Some((_, rest)) = rest.split_once('/') else { return Vec::new() };
     let mut folders = Vec::from_iter(script.ancestors().skip(1).take(2).map(Path::to_owned));
-    folders.extend(folders.get(1).map(files::entries).unwrap_or_default());
+    if let [own, above] = &folders[..] {
+        let is_alike =
+            |other: &PathBuf| other != own && files::name(other).starts_with(&files::name(own));
+        folders.extend(Vec::from_iter(files::entries(above).into_iter().filter(is_alike)));
+    }
     folders.iter().map(|folder| folder.join(files::path(rest))).collect()
 }
 

@@ -72,3 +72,10 @@ fn one_that_only_opens_the_driver_is_unknown() {
     let run = with_file(&opening(&["libcuda.so.1", "libcublas.so"])).check(&["--for", "deep"]);
     assert_eq!(run.expect(&[]).result("deep"), "unknown");
 }
+
+#[test]
+fn the_strings_are_read_also_if_another_package_brings_it() {
+    let machine = with_file(&(opening(&["libcudnn.so.9"]) + &kernels_for("sm_89")));
+    machine.package("app", "1.0", "deep", &[]);
+    assert_eq!(machine.check(&[]).expect(&["warn cudnn-missing"]).result("deep"), "unknown");
+}

@@ -92,6 +92,21 @@ fn a_package_that_requires_triton_needs_it() {
     machine.check(&[]).expect(&[]).says(&["Only torch.compile"]);
     machine.package("tuner", "1.0", &requiring(&["torch", "triton"]), &[]);
     machine.check(&[]).expect(&["warn no-kernels-for-gpu"]).says(&["required by tuner 1.0"]);
-    let run = machine.check(&["--for", "tuner"]).expect(&["fail no-kernels-for-gpu"]);
-    assert_eq!(run.result("tuner"), "fails");
+    let run = machine.check(&["--for", "tuner"]).expect(&["warn no-kernels-for-gpu"]);
+    assert_eq!(run.result("tuner"), "unknown");
+    // A row says that this one cannot do without.
+    machine.package("unsloth", "1.0", &requiring(&["torch", "triton"]), &[]);
+    let run = machine.check(&["--for", "unsloth"]).expect(&["fail no-kernels-for-gpu"]);
+    assert_eq!(run.result("unsloth"), "fails");
+}
+
+#[test]
+fn sources_count_also_in_a_package_that_another_one_brings() {
+    let machine = with_linkable_torch();
+    add_sources(&machine, "subprocess.run(['nvcc'])", 0);
+    machine.package("studio", "1.0", "splat", &[]);
+    assert_eq!(
+        machine.check(&["--for", "studio"]).expect(&["warn nvcc-missing"]).result("studio"),
+        "unknown"
+    );
 }

@@ -7,8 +7,10 @@ fn with_search(build: &str, code: &str) -> Machine {
     let machine = with_python();
     machine.package("search", "1.0", "", &[("_swig.so", "", &["libsearch.so"])]);
     let site = SITE.trim_start_matches("env/");
-    let files =
-        [format!("{site}/search/_swig.so"), format!("{site}/search-1.0.dist-info/METADATA")];
+    let files = [
+        format!("{site}/search/_swig.so"),
+        "lib/site-packages/search-1.0.dist-info/METADATA".into(),
+    ];
     let depends = ["libsearch 1.0.*", "cuda-version >=12,<13", "__cuda"];
     machine.conda_record("py-search-1.0-py312_0", &depends, &[&files[0], &files[1]]);
     machine.conda_record("cuda-version-12.2-h1_0", &[], &[]);
@@ -43,8 +45,10 @@ fn an_absent_dependency_counts_only_if_an_extension_links_it() {
         machine.conda_record("libsearch-1.0-cuda129_0", &["arrays"], &["lib/libsearch.so"]);
         machine.package("arrays", "1.0", "", &[("_core.so", "", needed)]);
         let site = SITE.trim_start_matches("env/");
-        let files =
-            [format!("{site}/arrays/_core.so"), format!("{site}/arrays-1.0.dist-info/METADATA")];
+        let files = [
+            format!("{site}/arrays/_core.so"),
+            "lib/site-packages/arrays-1.0.dist-info/METADATA".into(),
+        ];
         machine.conda_record("arrays-1.0-py312_0", &["libblas >=3"], &[&files[0], &files[1]]);
         machine.check(&["--for", "search"]).expect(alarms);
     }
@@ -72,4 +76,18 @@ fn a_damaged_record_stops_nothing() {
         machine.write(&format!("env/conda-meta/{name}.json"), text);
     }
     assert_eq!(machine.check(&[]).expect(&[]).result("search"), "works");
+}
+
+#[test]
+fn a_record_is_stale_once_pip_has_replaced_its_package() {
+    let machine = with_search("cuda129_0", &kernels_for("sm_89"));
+    machine.conda_record("libsearch-1.0-cuda129_0", &["py-tables"], &["lib/libsearch.so"]);
+    let site = SITE.trim_start_matches("env/");
+    let files = [
+        format!("{site}/tables/_old.so"),
+        "lib/site-packages/tables-1.5.dist-info/METADATA".into(),
+    ];
+    machine.conda_record("py-tables-1.5-py312_0", &[], &[&files[0], &files[1]]);
+    machine.package("tables", "2.3", "", &[("_new.so", "", &[])]);
+    assert_eq!(machine.check(&["--for", "search"]).expect(&[]).result("search"), "works");
 }

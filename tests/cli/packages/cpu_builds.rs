@@ -71,3 +71,10 @@ fn a_gpu_build_may_have_the_same_words_and_scipy_has_none() {
         assert_eq!(machine.check(&["--for", "trees"]).expect(&[]).result("trees"), result);
     }
 }
+
+#[test]
+fn it_only_warns_if_something_else_that_you_named_does_the_gpu_work() {
+    let machine = with_torch();
+    add_trees(&machine, WORDS);
+    machine.check(&["--for", "torch", "--for", "trees"]).expect(&["warn cpu-only-build"]);
+}

@@ -42,3 +42,14 @@ fn a_package_that_leaves_the_framework_to_the_user_runs_on_the_one_that_is_there
     machine.site_file("models/__init__.py", "if has_torch():\n    import torch");
     assert_eq!(machine.check(&["--for", "models"]).result("models"), "works");
 }
+
+#[test]
+fn a_script_of_the_users_own_may_use_anything() {
+    let machine = with_cpu_torch(Machine::healthy());
+    machine.package("physics", "1.0", "numpy", &[("_C.so", &kernels_for("sm_89"), &[])]);
+    let server = machine.program(&kernels_for("sm_89"), &[]);
+    for named in [["--for", "physics"], ["--program", &server]] {
+        let words = [&["run"][..], &named, &["--", "python", "train.py"]].concat();
+        assert_eq!(machine.run(&words).code, 125);
+    }
+}

@@ -99,3 +99,20 @@ fn a_package_is_not_called_ready_while_its_gpu_dependency_fails() {
     machine.package("app", "1.0", "frames", &[]);
     assert_eq!(machine.check(&["--for", "app"]).result("app"), "works");
 }
+
+#[test]
+fn a_build_for_cuda_stands_in_for_the_one_for_the_cpu() {
+    let machine = with_frames(&["search-cpu"]);
+    machine.site_file("frames/__init__.py", "import search");
+    machine.package("search-gpu-cu12", "1.0", "numpy", &[]);
+    machine.check(&[]).expect(&[]);
+}
+
+#[test]
+fn redaction_hides_the_requirements_that_have_no_gpu_code() {
+    let machine = with_frames(&["acme-client"]);
+    machine.package("acme-client", "1.0", "acme-merger", &[]);
+    machine.site_file("acme_client/__init__.py", "import acme_merger");
+    machine.check(&[]).expect(&["warn library-missing"]).says(&["acme-merger"]);
+    assert!(!machine.run(&["snapshot", "--redact"]).stdout.contains("acme"));
+}

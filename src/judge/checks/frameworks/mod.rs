@@ -17,7 +17,7 @@ use crate::report::{
     Basis, Condition, Diagnostics, Finding, Fix, Importance, JobNeed, SoftwareRow, Status, Step,
     codes,
 };
-use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome};
+use crate::snapshot::{Build, Fact, Framework, FrameworkId, Outcome, Software};
 use crate::util::text;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {
@@ -79,10 +79,9 @@ fn need_of(stack: &Stack, framework: &Framework, another_works: bool) -> JobNeed
     if stack.does_without(framework.id) {
         return JobNeed::No;
     }
-    // A package may ask for several frameworks, and use one. Triton has no such rival.
-    if framework.id == FrameworkId::Triton
-        && stack.users_of(framework.id).any(|one| stack.is_typed(one))
-    {
+    // Many that require Triton can do without it, so only a row of the tables makes that certain.
+    let runs_on_it = |one: &Software| stack.row_runs_on(&one.name, &framework.id.to_string());
+    if stack.packages().any(|one| runs_on_it(one) && stack.is_named(one)) {
         return JobNeed::Yes;
     }
     // The job may well use the one that works: a CPU torch beside JAX is common.

@@ -46,15 +46,21 @@ pub fn check(stack: &Stack, subject: &Subject) -> Option<Finding> {
 fn need_of_gpu(stack: &Stack, subject: &Subject) -> JobNeed {
     let software = subject.software;
     let is_listed_for_gpu = software.cpu_sign.is_none() && stack.is_named(software);
-    let is_named_program = subject.is_program && !software.is_found;
-    if subject.planned.is_some()
-        || is_named_program
-        || is_listed_for_gpu
-        || stack.is_typed(software)
-    {
+    if subject.planned.is_some() || is_listed_for_gpu {
         return JobNeed::Yes;
     }
-    if stack.has_software_for_gpu() { JobNeed::No } else { JobNeed::OnlyIf(Condition::UsesPackage) }
+    let is_typed = if subject.is_program { !software.is_found } else { stack.is_typed(software) };
+    let does_the_work =
+        |other: &Software| stack.is_on_command_line(other) && stack.gets_kernels(other);
+    let has_typed_rival = !subject.is_program
+        && (!stack.job.gpu_frameworks.is_empty() || stack.packages().any(does_the_work));
+    match (is_typed, has_typed_rival) {
+        (true, false) => JobNeed::Yes,
+        (true, true) => JobNeed::OnlyIf(Condition::UsesThatPart),
+        (false, _) if stack.has_software_for_gpu() => JobNeed::No,
+        (false, _) if subject.is_program => JobNeed::OnlyIf(Condition::UsesProgram),
+        (false, _) => JobNeed::OnlyIf(Condition::UsesPackage),
+    }
 }
 
 fn evidence(software: &Software) -> Option<String> {

@@ -51,7 +51,7 @@ pub fn not_loading(stack: &Stack, subject: &Subject) -> Vec<Finding> {
 }
 
 fn why_it_may_work(subject: &Subject) -> Option<&'static str> {
-    if subject.software.wrapper_adds_libraries {
+    if subject.software.wrapper.as_ref().is_some_and(|wrapper| wrapper.adds_libraries) {
         return Some("The script that starts it may add the folder.");
     }
     let mut lacking = subject.software.files.iter().filter(|file| !file.libraries.is_empty());

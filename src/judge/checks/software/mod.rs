@@ -24,7 +24,7 @@ use crate::judge::stack::Stack;
 use crate::report::{
     Basis, Certainty, CheckId, Diagnostics, Finding, Fix, Severity, SoftwareRow, Status, codes,
 };
-use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome};
+use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
 pub use beside_torch::must_avoid_numpy_2;
 pub use plan_certainty::weigh as weigh_plan;
@@ -127,14 +127,26 @@ pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
             }
             (None, None) => "no kernels were found".to_owned(),
         });
-        let basis = rows::of_program(software);
+        let basis = rows::of_program(stack, software);
         let is_examined = matches!(basis, Basis::Examined);
         let status = if is_examined { status(stack, &[subject]) } else { Status::Unknown };
         diagnostics.row(CheckId::Program, status, parts.join(", "));
         diagnostics.software.push(SoftwareRow::new(CheckId::Program, &software.name, "", basis));
     }
-    let findings = faults_of(stack, &subjects).into_iter();
+    let findings = faults_of(stack, &subjects).into_iter().map(|one| behind_wrapper(programs, one));
     diagnostics.extend(findings.map(|finding| finding.under(CheckId::Program)));
+}
+
+fn behind_wrapper(programs: &[Software], finding: Finding) -> Finding {
+    let Some(program) = programs.iter().find(|one| finding.is_about(&one.name)) else {
+        return finding;
+    };
+    let Some(wrapper) = &program.wrapper else { return finding };
+    let finding = finding.detail(format!("Its script starts {}", program.location));
+    match wrapper.has_choice || wrapper.is_guess {
+        true => finding.uncertain("The script may also choose another file."),
+        false => finding,
+    }
 }
 
 fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {

@@ -28,7 +28,6 @@ pub fn of_packages(stack: &Stack, subjects: &[Subject]) -> Vec<SoftwareRow> {
 /// None for a package that has nothing to do with the GPU, unless the user named it.
 fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow> {
     let software = subject.software;
-    let is_typed = stack.job.packages.other_named.iter().any(|spec| spec.name == software.name);
     let needs = stack.runtime_needs(software).cloned().unwrap_or_default();
     let runs_nvcc = needs.nvcc.is_some()
         || software.runs_nvcc
@@ -37,33 +36,16 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
         || software.is_cpu_build
         || runs_nvcc
         || !needs.nvvm_wheels.is_empty();
-    let mut runs_on = software.runs_on.clone();
-    runs_on.extend(needs.runs_on.iter().filter(|name| stack.has_package(name)).cloned());
-    let is_unreadable = software.faults().next().is_some();
-    let needs_triton = stack.users_of(FrameworkId::Triton).any(|one| one.name == software.name);
     let is_listed = has_gpu_code
-        || is_unreadable
-        || is_typed
-        || needs_triton
-        || !runs_on.is_empty()
+        || software.faults().next().is_some()
+        || stack.job.packages.other_named.iter().any(|spec| spec.name == software.name)
+        || stack.users_of(FrameworkId::Triton).any(|one| one.name == software.name)
+        || !software.runs_on.is_empty()
         || !needs.runs_on.is_empty();
     if !is_listed || FrameworkId::of_distribution(&software.name).is_some() {
         return None;
     }
-    let is_required = |other: &&Subject| {
-        other.software.needed_by.contains(&software.name)
-            && (other.software.has_gpu_code()
-                || !other.software.runs_on.is_empty()
-                || stack
-                    .runtime_needs(other.software)
-                    .is_some_and(|own| !own.nvvm_wheels.is_empty()))
-            && other.need_of_gpu_code() != JobNeed::No
-    };
-    let may_need =
-        Vec::from_iter(all.iter().filter(is_required).map(|one| one.software.name.clone()));
-    let does_without = has_gpu_code || !runs_on.is_empty() || !may_need.is_empty();
-    runs_on.extend(frameworks_of(stack, subject, does_without));
-    runs_on.extend(needs_triton.then(|| FrameworkId::Triton.to_string()));
+    let Helpers { runs_on, may_need } = Helpers::of(stack, subject, all, has_gpu_code);
     let has_helpers = !runs_on.is_empty() || !may_need.is_empty();
 
     let lacking = |reason: &str| Basis::Lacking(reason.to_owned());
@@ -102,11 +84,17 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
     })
 }
 
-pub fn of_program(software: &Software) -> Basis {
+pub fn of_program(stack: &Stack, software: &Software) -> Basis {
     if software.is_cpu_build {
         return Basis::CpuBuild;
     }
-    let reason = match software.has_gpu_code() {
+    if software.wrapper.as_ref().is_some_and(|wrapper| wrapper.has_choice) {
+        return Basis::Lacking("Its script chooses among several programs.".to_owned());
+    }
+    // A command that only calls CUDA may be a launcher, such as mpirun.
+    let is_named = stack.job.programs.contains(&software.name);
+    let compiles = run_time::main_file(software).and_then(run_time::nvrtc_of).is_some();
+    let reason = match software.has_kernels() || compiles || (is_named && software.has_gpu_code()) {
         true => doubt(software, false),
         false => Some("No kernels were found in it.".to_owned()),
     };
@@ -129,26 +117,59 @@ fn doubt(software: &Software, gets_kernels: bool) -> Option<String> {
     }
 }
 
-/// The frameworks here that it links or requires. ONNX Runtime counts only for a package with no
-/// other way to the GPU.
-fn frameworks_of(stack: &Stack, subject: &Subject, has_helpers: bool) -> Vec<String> {
-    let required = subject.planned.map(|one| parsed(&one.release.row.requires)).unwrap_or_default();
-    // cuDF requires CuPy for some of its functions, and does its work without.
-    let has_own_work = subject.software.has_kernels() || !subject.software.runs_on.is_empty();
-    let is_needed = |id: &FrameworkId| {
-        subject.software.links(*id)
-            || subject.software.pin(*id).is_some()
-            || (subject.software.frameworks.contains(id) && !has_own_work)
-            || required
-                .iter()
-                .any(|spec| spec.name == id.to_string() && spec.applies_to(stack.machine))
-    };
-    let is_only = |id| subject.software.frameworks == [id] && id != FrameworkId::Triton;
-    let main = FrameworkId::ALL
-        .into_iter()
-        .filter(|id| id.stands_alone() || (is_only(*id) && !has_helpers));
-    main.filter(|id| stack.framework(*id).is_some())
-        .filter(is_needed)
-        .map(|id| id.to_string())
-        .collect()
+/// The names of the other software here that does a package's GPU work.
+struct Helpers {
+    runs_on: Vec<String>,
+    may_need: Vec<String>,
+}
+
+impl Helpers {
+    fn of(stack: &Stack, subject: &Subject, all: &[Subject], has_gpu_code: bool) -> Self {
+        let software = subject.software;
+        let mut runs_on = software.runs_on.clone();
+        let by_row = stack.runtime_needs(software).map(|needs| &needs.runs_on);
+        runs_on
+            .extend(by_row.into_iter().flatten().filter(|name| stack.has_package(name)).cloned());
+        let is_required = |other: &&Subject| {
+            let one = other.software;
+            let needs_nvvm =
+                stack.runtime_needs(one).is_some_and(|own| !own.nvvm_wheels.is_empty());
+            one.needed_by.contains(&software.name)
+                && (one.has_gpu_code() || !one.runs_on.is_empty() || needs_nvvm)
+                && other.need_of_gpu_code() != JobNeed::No
+        };
+        let may_need =
+            all.iter().filter(is_required).map(|one| one.software.name.clone()).collect();
+        let mut helpers = Self { runs_on, may_need };
+        helpers.add_frameworks(stack, subject, has_gpu_code);
+        helpers
+    }
+
+    fn add_frameworks(&mut self, stack: &Stack, subject: &Subject, has_gpu_code: bool) {
+        let software = subject.software;
+        let planned =
+            subject.planned.map(|one| parsed(&one.release.row.requires)).unwrap_or_default();
+        let has_own_work = software.has_kernels() || !self.runs_on.is_empty();
+        let has_other_way = has_gpu_code || !self.runs_on.is_empty() || !self.may_need.is_empty();
+        for id in FrameworkId::ALL.into_iter().filter(|id| stack.framework(*id).is_some()) {
+            let name = id.to_string();
+            let is_required = software.frameworks.contains(&id);
+            let is_tied = software.links(id)
+                || software.pin(id).is_some()
+                || planned.iter().any(|spec| spec.name == name && spec.applies_to(stack.machine));
+            let list = match id {
+                _ if stack.row_runs_on(&software.name, &name) => &mut self.runs_on,
+                FrameworkId::Triton if is_required && !software.has_kernels() => &mut self.may_need,
+                // It mostly serves a package that has another way to the GPU.
+                FrameworkId::Onnxruntime if software.frameworks == [id] && !has_other_way => {
+                    &mut self.runs_on
+                }
+                _ if !id.stands_alone() => continue,
+                _ if is_tied || (is_required && !has_own_work) => &mut self.runs_on,
+                _ if is_required => &mut self.may_need,
+                _ => continue,
+            };
+            list.push(name);
+        }
+    }
 }

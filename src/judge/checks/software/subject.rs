@@ -123,7 +123,7 @@ impl<'a> Subject<'a> {
     }
 
     pub fn is_compiled(&self) -> bool {
-        !self.software.files.is_empty() || self.software.is_cpu_build
+        !self.software.files.is_empty() || self.software.is_cpu_build || self.software.runs_nvcc
     }
 
     /// What was read of its links holds only beside the frameworks that are installed.
