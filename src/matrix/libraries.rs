@@ -138,7 +138,11 @@ pub fn is_nvidias(file_name: &str) -> bool {
 
 /// Whether it is NVIDIA's, and no product on top of the toolkit, as TensorRT and cuTENSOR are.
 pub fn is_of_toolkit(file_name: &str) -> bool {
-    is_nvidias(file_name) && !ON_TOP.iter().any(|start| stem(file_name).starts_with(start))
+    let stem = stem(file_name);
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| stem.starts_with(start));
+    // Packages name their own plugins after the library that they use, as in `nvjpeg_ext`.
+    let is_plugin = stem.contains('_') && !starts_with_any(&["cudnn_", "cufile_", "nvshmem_"]);
+    is_nvidias(file_name) && !is_plugin && !starts_with_any(&ON_TOP)
 }
 
 /// The wheel of NVIDIA's that provides a file for a CUDA major, if one is known.
@@ -250,6 +254,11 @@ pub fn is_on_top(wheel: &str) -> bool {
         || wheel == "nvidia-nvvm"
         || Library::of_wheel(wheel).is_some();
     wheel.starts_with("nvidia-") && !is_of_toolkit
+}
+
+/// Whether one of NVIDIA's wheels serves only tools, or work on several GPUs.
+pub fn is_spare_wheel(wheel: &str) -> bool {
+    ["cufile", "cupti", "ml-py", "nccl", "nvshmem", "nvtx"].iter().any(|word| wheel.contains(word))
 }
 
 /// Where the toolkit's wheels put their libraries from CUDA 13 on.

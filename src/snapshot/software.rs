@@ -83,6 +83,10 @@ pub enum CpuSign {
     },
     /// It ships CUDA sources, and its extension was compiled without them.
     UncompiledSources,
+    /// Its description names this package as its GPU build.
+    Sibling {
+        name: String,
+    },
     /// One of its files says so.
     Words {
         words: String,

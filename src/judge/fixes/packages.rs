@@ -249,6 +249,11 @@ pub fn build_with_cuda(stack: &Stack, package: &Software) -> Option<Fix> {
             [Step::Install(with_extra(package, best_extra(stack, names)?))],
         ));
     }
+    if let Some(CpuSign::Sibling { name: other }) = &package.cpu_sign {
+        return Some(Fix::advice(format!(
+            "Install {other} in its place, as its documentation says."
+        )));
+    }
     if let Some(plain) = name.strip_suffix("-cpu") {
         return Some(Fix::advice(format!(
             "Uninstall {name}, and install the GPU build. Its makers may call it {plain} or {plain}-gpu."

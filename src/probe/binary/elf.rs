@@ -233,6 +233,17 @@ impl Elf {
         Some(start..start.checked_add(size)?)
     }
 
+    /// `.rodata`, with the sections such as `.rodata.str1.1` that some linkers leave after it.
+    pub(super) fn constants_range(&self) -> Option<Range<u64>> {
+        let sections = self.sections()?;
+        let is_constant = |one: &&_| {
+            sections.section_name(Le, one).is_ok_and(|name| name.starts_with(b".rodata"))
+        };
+        let ranges = || sections.iter().filter(is_constant).filter_map(|one| one.file_range(Le));
+        let end = ranges().filter_map(|(start, size)| start.checked_add(size)).max()?;
+        Some(ranges().map(|(start, _)| start).min()?..end)
+    }
+
     /// The value of an exported 4-byte variable.
     pub fn exported_u32(&self, name: &str) -> Option<u32> {
         let symbols =

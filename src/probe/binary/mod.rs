@@ -211,7 +211,7 @@ impl Binary {
 
     fn constants_section(&self) -> Option<Range<u64>> {
         match self {
-            Self::Elf(elf) => elf.section_range(".rodata"),
+            Self::Elf(elf) => elf.constants_range(),
             Self::Pe(pe) => pe.section_range(".rdata"),
         }
     }

@@ -10,6 +10,7 @@ use crate::matrix::libraries::stem;
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::snapshot::CpuSign;
+use crate::util::units::Variant;
 
 /// Those that need no file to be opened.
 pub fn by_names(matrix: &Matrix, own: &Distribution) -> Option<CpuSign> {
@@ -54,6 +55,22 @@ pub fn by_words(paths: &[&Path]) -> Option<CpuSign> {
     let mut linked = all.iter().flat_map(|(binary, path)| binary.links(path).needed);
     let has_other_gpu = linked.any(|name| OTHER_GPUS.contains(&stem(&name)));
     (!has_other_gpu || words.to_lowercase().contains("cuda")).then_some(CpuSign::Words { words })
+}
+
+/// Its description names a package such as `qiskit-aer-gpu`.
+pub fn by_sibling(own: &Distribution) -> Option<CpuSign> {
+    let (text, name) = (own.description(), &own.package.name);
+    if own.libraries.is_empty() || own.has_cuda_in_name() {
+        return None;
+    }
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+    let sibling = words.find(|word| {
+        let ending = word.strip_prefix(name.as_str()).and_then(|rest| rest.strip_prefix('-'));
+        ending.is_some_and(|own| own == "gpu" || Variant::new(own).cuda().is_some())
+    })?;
+    // One that it requires is a part of it, and no other build.
+    let is_part = own.metadata().mentioned().any(|other| other == sibling);
+    (!is_part).then(|| CpuSign::Sibling { name: sibling.to_owned() })
 }
 
 /// As `openmm` is without `openmm[cuda12]`. The extra must bring a part of the package itself: one

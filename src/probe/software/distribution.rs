@@ -143,13 +143,25 @@ impl Distribution {
         other.family.starts_with(&self.family) && other.is_on_top()
     }
 
-    /// Whether its description does. Most packages with a GPU build say so there.
-    pub fn mentions_gpu(&self) -> bool {
+    /// The start of its metadata, with the description.
+    pub fn description(&self) -> String {
         const START: u64 = 64 << 10;
-        let folder = files::path(&self.package.metadata);
-        let text = files::read_start(&folder.join("METADATA"), START).unwrap_or_default();
-        let has = |word: &&str| memchr::memmem::find(&text, word.as_bytes()).is_some();
-        ["CUDA", "GPU", "cuda", "gpu"].iter().any(has)
+        let file = files::path(&self.package.metadata).join("METADATA");
+        String::from_utf8_lossy(&files::read_start(&file, START).unwrap_or_default()).into_owned()
+    }
+
+    /// Most packages with a GPU build say so.
+    pub fn mentions_gpu(&self) -> bool {
+        let text = self.description();
+        ["CUDA", "GPU", "cuda", "gpu"].iter().any(|word| text.contains(word))
+    }
+
+    /// The code of its first `__init__.py`.
+    pub fn main_module(&self) -> Option<String> {
+        let folder = self.modules.first()?.replace('.', "/");
+        files::read_text(
+            files::path(&self.package.metadata).with_file_name(folder).join("__init__.py"),
+        )
     }
 
     /// A large package may have a few for one model or example.

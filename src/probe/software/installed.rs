@@ -94,10 +94,15 @@ impl Installed {
         })
     }
 
+    /// An extra may in turn ask for extras.
     fn with_extras(&self, mut all: Vec<Requirement>) -> Vec<Requirement> {
-        for place in 0..all.len() {
-            let Some(provider) = self.provider_of(&all[place]) else { continue };
-            for extra in all[place].extras() {
+        let (mut seen, mut done) = (HashSet::new(), 0);
+        while let Some(requirement) = all.get(done) {
+            done += 1;
+            let Some(provider) = self.provider_of(requirement) else { continue };
+            for extra in
+                requirement.extras().into_iter().filter(|own| seen.insert((provider, own.clone())))
+            {
                 all.extend(self.all[provider].metadata().of_extra(&extra, &self.machine));
             }
         }

@@ -11,12 +11,15 @@ use super::python_process::{Owner, PythonProcess};
 use super::survey::Survey;
 use super::unmet::{self, UnmetFinder};
 use super::variants::{self, LoadState};
-use super::{cpu_build, file, metadata, python_code};
+use super::{cpu_build, file, metadata, python_code, run_time};
 use crate::matrix::libraries::split_wheel_name;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::snapshot::{CpuSign, Framework, FrameworkId, LoadFault, Pin, Python, Software};
 use crate::util::units::Version;
+
+/// A package with more GPU files than this has one for each kernel, and they open nothing.
+const MAX_SEARCHED: usize = 16;
 
 /// Whether this Python has a framework, or a package with GPU code.
 pub fn has_gpu_software(context: &ProbeContext, python: &Python) -> bool {
@@ -132,7 +135,9 @@ impl Reader<'_> {
         let frameworks = installed.frameworks_of(place, &closure);
         survey.drop_plugins_of_other_frameworks(&frameworks);
         let needs = &table.package.get(&own.package.name).cloned().unwrap_or_default();
-        let owner = Owner { distribution: own, needs, closure: &closure, is_chosen };
+        let reads_plugins =
+            is_chosen && survey.files.iter().filter(|one| one.uses_gpu).count() <= MAX_SEARCHED;
+        let owner = Owner { distribution: own, needs, closure: &closure, is_chosen, reads_plugins };
         let mut read = package_files::read(&mut self.process, &owner, &survey);
         read.files.extend(survey.damaged.iter().filter_map(|path| file::damaged(path)));
 
@@ -158,31 +163,59 @@ impl Reader<'_> {
             pins,
             ..Software::default()
         };
-        let is_broken = software.files.iter().any(|file| {
-            variants::state(file) == LoadState::Broken
-                && (survey.uses_gpu() || !survey.damaged.is_empty())
-        });
-        if !software.has_gpu_code() && !is_broken && software.runs_on.is_empty() {
-            let is_known = !own.libraries.is_empty() && (needs.has_kernels || own.is_tagged_cpu());
-            // Its GPU code may be what is gone.
-            let is_whole = unmet::lost_file(own).is_none();
-            if !is_known && !needs.cpu_build_is_common && is_whole {
-                software.cpu_sign = self.cpu_sign(place, &software, &survey, is_chosen);
-            }
-            software.is_cpu_build = is_whole && (is_known || software.cpu_sign.is_some());
+        self.add_cpu_build(place, &mut software, &survey, is_chosen);
+        if !software.is_cpu_build {
+            self.add_from_python(place, &mut software, is_chosen);
         }
-        if let Some(file) = software.files.iter_mut().find(|file| file.has_gpu_code()) {
-            file.unfound_by_name.extend(python_code::absent_link_name(self.context, own));
-        }
-        if !software.is_cpu_build && needs.nvcc.is_none() {
-            software.runs_nvcc = python_code::runs_nvcc(own, &software);
-        }
-        if !software.does_gpu_work() && installed.is_named(place) {
-            software
-                .frameworks
-                .extend(python_code::optional_framework(own, self.process.frameworks));
+        if is_chosen && !software.does_gpu_work() {
+            let required = Vec::from_iter(closure.iter().map(|one| &installed.all[*one]));
+            software.files.extend(run_time::required_nvrtc(self.context, &required));
         }
         software
+    }
+
+    fn add_cpu_build(
+        &self,
+        place: Place,
+        software: &mut Software,
+        survey: &Survey,
+        is_chosen: bool,
+    ) {
+        let own = &self.installed.all[place];
+        let is_broken = |file| variants::state(file) == LoadState::Broken && survey.uses_gpu();
+        let may_have_gpu_code = software.has_gpu_code()
+            || !software.runs_on.is_empty()
+            || !survey.is_whole()
+            || software.files.iter().any(is_broken);
+        if may_have_gpu_code {
+            return;
+        }
+        let needs = self.context.matrix.packages().package.get(&software.name);
+        let has_kernels = needs.is_some_and(|needs| needs.has_kernels);
+        let is_known = !own.libraries.is_empty() && (has_kernels || own.is_tagged_cpu());
+        if !is_known && !needs.is_some_and(|needs| needs.cpu_build_is_common) {
+            software.cpu_sign = self.cpu_sign(place, software, survey, is_chosen);
+        }
+        software.is_cpu_build = is_known || software.cpu_sign.is_some();
+    }
+
+    fn add_from_python(&self, place: Place, software: &mut Software, is_chosen: bool) {
+        let (own, frameworks) = (&self.installed.all[place], self.process.frameworks);
+        if let Some(file) =
+            software.files.iter_mut().find(|file| file.has_gpu_code() && !file.is_plugin)
+        {
+            file.unfound_by_name.extend(python_code::absent_link_name(self.context, own));
+        }
+        let needs = self.context.matrix.packages().package.get(&software.name);
+        if needs.is_none_or(|needs| needs.nvcc.is_none()) {
+            software.runs_nvcc = python_code::runs_nvcc(own, software);
+        }
+        if is_chosen && software.frameworks.is_empty() {
+            software.frameworks = python_code::undeclared_frameworks(own, frameworks);
+        }
+        if !software.does_gpu_work() && self.installed.is_named(place) {
+            software.frameworks.extend(python_code::optional_framework(own, frameworks));
+        }
     }
 
     /// Reads its own parts and the packages whose GPU libraries it loads, and gives their names.
@@ -224,6 +257,7 @@ impl Reader<'_> {
         }
         let largest = survey.files.iter().take(LARGEST).map(|one| one.path.as_path());
         cpu_build::by_extras(self.installed, place)
+            .or_else(|| cpu_build::by_sibling(own))
             .or_else(|| cpu_build::by_words(&Vec::from_iter(largest)))
     }
 

@@ -179,7 +179,8 @@ fn read_loaded(
             native.driver_use = run_time::driver_use(&binary, &links, &imports);
             native.faults.extend(file::driver_fault(context, &mut providers, &links, &imports));
             let handle = map.find_loaded(&files::name(path)).unwrap_or_default();
-            let process = InProcess { context, map, handle, may_preload: &|_| false };
+            let process =
+                InProcess { context, map, handle, may_preload: &|_| false, mentioned: &[] };
             process.add_linked(&mut native, &links);
             if is_searched {
                 process.add_strings(&mut native, &binary, &imports);

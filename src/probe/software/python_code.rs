@@ -32,6 +32,20 @@ pub fn always_imports(own: &Distribution, project: &str) -> bool {
     contains(own, &format!(r"(?mi-u)^(?:import|from) (?:{})\b", names.join("|")))
 }
 
+/// Those that its main module always imports. Some packages leave their install to the user.
+pub fn undeclared_frameworks(own: &Distribution, installed: &[Framework]) -> Vec<FrameworkId> {
+    let code = own.main_module().unwrap_or_default();
+    let is_imported = |id: &FrameworkId| {
+        let modules = code
+            .lines()
+            .filter_map(|line| line.strip_prefix("import ").or(line.strip_prefix("from ")));
+        modules
+            .filter_map(|rest| rest.split([' ', '.', ',']).next())
+            .any(|name| name == id.to_string())
+    };
+    installed.iter().map(|one| one.id).filter(is_imported).collect()
+}
+
 /// transformers and Keras leave the choice of a framework to the user. None if there are several.
 pub fn optional_framework(own: &Distribution, installed: &[Framework]) -> Option<FrameworkId> {
     let is_imported =

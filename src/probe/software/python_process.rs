@@ -48,6 +48,8 @@ pub struct Owner<'a> {
     /// All that it requires.
     pub closure: &'a [Place],
     pub is_chosen: bool,
+    /// Whether the strings of all its GPU files are searched, and not only those of the main ones.
+    pub reads_plugins: bool,
 }
 
 pub struct Loaded {
@@ -162,13 +164,23 @@ impl<'a> PythonProcess<'a> {
         let may_preload = |library: &LibraryUse| self.may_preload(owner, framework, library);
         broken.retain(|library| !may_preload(library));
         native.libraries = broken;
+        let mentioned = &Vec::from_iter(distribution.metadata().mentioned());
+        let process = InProcess {
+            context: self.context,
+            map: &map,
+            handle,
+            may_preload: &may_preload,
+            mentioned,
+        };
         if is_main {
-            let process =
-                InProcess { context: self.context, map: &map, handle, may_preload: &may_preload };
             process.add_linked(&mut native, &links);
-            if (owner.is_chosen || native.has_gpu_code()) && needs.opens.is_empty() {
-                process.add_strings(&mut native, &binary, &imports);
-            }
+        }
+        let reads_strings = match is_main {
+            true => owner.is_chosen || native.has_gpu_code(),
+            false => owner.reads_plugins && native.has_gpu_code(),
+        };
+        if reads_strings && needs.opens.is_empty() {
+            process.add_strings(&mut native, &binary, &imports);
         }
         let loaded = Vec::from_iter(map.files_since(&before).map(|(path, _)| path.to_owned()));
         if is_main {

@@ -1,16 +1,21 @@
 //! What a file needs after it is loaded: the libraries that it opens by name, and NVRTC.
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use super::distribution::Distribution;
 use super::file;
 use super::strings::{DRIVER_LINK_NAME, GpuSigns};
-use crate::matrix::libraries::{Library, is_nvidias, stem, version_in_name};
+use crate::matrix::libraries::{
+    Library, is_in_wheel, is_nvidias, is_spare_wheel, stem, version_in_name,
+};
 use crate::probe::binary::{Binary, Import, Links};
+use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
 use crate::probe::frameworks::libraries::Requester;
 use crate::probe::link_map::{Handle, LinkMap, Request};
+use crate::probe::loader::Found;
 use crate::probe::worker::LIBCUDA;
-use crate::snapshot::{DriverUse, LibraryUse, NativeFile, Need, Os};
+use crate::snapshot::{DriverUse, LibraryUse, NativeFile, Need, Origin, Os};
 use crate::util::units::Version;
 
 /// The libraries that only watch or annotate the work.
@@ -23,6 +28,8 @@ pub struct InProcess<'a> {
     pub handle: Handle,
     /// Whether the software is likely to load this copy itself, though the loader would miss it.
     pub may_preload: &'a dyn Fn(&LibraryUse) -> bool,
+    /// The names in its package's requirements, extras included.
+    pub mentioned: &'a [String],
 }
 
 /// None for a file with kernels, or with no link to CUDA.
@@ -53,6 +60,22 @@ pub fn absent_link_name(context: &ProbeContext) -> Option<LibraryUse> {
     Some(LibraryUse { others: vec![look_for(LIBCUDA).chosen?], ..look_for(DRIVER_LINK_NAME) })
 }
 
+/// For a package with no GPU code that requires NVRTC: that library stands for it.
+pub fn required_nvrtc(context: &ProbeContext, required: &[&Distribution]) -> Option<NativeFile> {
+    let is_it = |path: &&PathBuf| {
+        let name = files::name(path);
+        Library::of_file(&name) == Some(Library::Nvrtc) && !name.contains(".alt.") && path.exists()
+    };
+    let path = required.iter().flat_map(|one| &one.libraries).find(is_it)?;
+    let (name, cuda) = (files::name(path), file::cuda_major(&files::name(path)));
+    let found = vec![Found { path: path.clone(), origin: Origin::OwnPath }];
+    let request = Request { name, need: Need::Required, found, fault: None };
+    let loaded =
+        vec![context.library_use(&request, Requester { cuda: cuda.as_ref(), folder: None })];
+    let driver_use = Some(DriverUse::CompilesCubins);
+    Some(NativeFile { path: files::text(path), cuda, loaded, driver_use, ..NativeFile::default() })
+}
+
 impl InProcess<'_> {
     /// Records the cuDNN and the NVRTC that the file links.
     pub fn add_linked(&self, native: &mut NativeFile, links: &Links) {
@@ -75,7 +98,7 @@ impl InProcess<'_> {
         if !opens && native.driver_use != Some(DriverUse::Unknown) {
             return;
         }
-        let signs = GpuSigns::of(binary, Path::new(&crate::probe::files::path(&native.path)));
+        let signs = GpuSigns::of(binary, &files::path(&native.path));
         if !has_kernels && !signs.opens_driver() && native.driver_use.is_none() {
             return;
         }
@@ -92,12 +115,27 @@ impl InProcess<'_> {
             let by_function = !has_kernels && signs.by_function.contains(&library);
             self.open_any(native, &names_for(library, &signs, by_function, native.cuda.as_ref()));
         }
+        self.open_declared(native, &signs);
         // The runtime that is linked into a file with kernels has the right name for itself.
         let has_right_name =
             signs.tries_both_names || (!has_kernels && signs.names.contains(LIBCUDA));
         if signs.names.contains(DRIVER_LINK_NAME) && !has_right_name {
             let is_near = self.map.get_or_locate(DRIVER_LINK_NAME, self.handle).is_some();
             native.unfound_by_name.extend(absent_link_name(self.context).filter(|_| !is_near));
+        }
+    }
+
+    /// Any other library counts if the package also names its wheel. Without that, it may serve
+    /// some rare feature.
+    fn open_declared(&self, native: &mut NativeFile, signs: &GpuSigns) {
+        let is_declared = |name: &&String| {
+            let mut wheels = self.mentioned.iter().filter(|wheel| !is_spare_wheel(wheel));
+            wheels.any(|wheel| is_in_wheel(name, wheel))
+                && native.unfound_by_name.iter().all(|known| known.component != stem(name))
+        };
+        let names = Vec::from_iter(signs.names.iter().filter(is_declared).cloned());
+        for alike in names.chunk_by(|one, other| stem(one) == stem(other)) {
+            self.open_any(native, alike);
         }
     }
 
@@ -122,8 +160,11 @@ impl InProcess<'_> {
     fn open_any(&self, native: &mut NativeFile, names: &[String]) {
         let is_loaded = |name: &String| self.map.has_loaded(stem(name));
         let all = Vec::from_iter(names.iter().map(|name| self.look_for(name, native)));
-        if let Some(found) = all.iter().find(|library| library.chosen.is_some()) {
-            let is_news = found.is(Library::Cudnn) && native.framework.is_none();
+        if let Some(found) = all.iter().find(|one| one.chosen.is_some() || (self.may_preload)(one))
+        {
+            let is_news = found.is(Library::Cudnn)
+                && native.framework.is_none()
+                && !native.loaded.contains(found);
             native.loaded.extend(is_news.then(|| found.clone()));
         } else if !names.iter().any(is_loaded) {
             let elsewhere = all.iter().find(|library| !library.others.is_empty());

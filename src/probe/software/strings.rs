@@ -19,15 +19,17 @@ const MAX_KEPT: usize = 64;
 const GPU_SIGNS: &str = r"(?sx-u)
     (?<both> libcuda\.so\x00 .{0,48} libcuda\.so\.1 | libcuda\.so\.1\x00 .{0,48} libcuda\.so\x00 )
     | lib (?:cuda|cudart|cublas|cudnn|nvrtc) (?: \.so (?:\.\d{1,3}){0,3} | \x00 )
+    | lib (?:cu|nv|npp) [a-zA-Z]{2,12} \.so\.\d{1,3}
     | cublasCreate_v2 | cudnnCreate | nvrtcCreateProgram | cuModuleLoadData
     | \.version\x20 (?<isa>\d{1,2}\.\d) \s{1,4} \.target\x20sm_ (?<target>\d{2,3}[af]?)";
 /// `GPU` stands for CUDA too.
-const NO_CUDA: [&str; 6] = [
+const NO_CUDA: [&str; 7] = [
     "(not|n't) (been )?(compiled|built|configured) (with|for) GPU( support)?",
     "(compiled|built) without GPU( support)?",
     "without GPU support",
     "GPU[a-z ]{1,32} not (enabled|included|compiled|available|supported) in this (build|binary)",
-    "GPU support (is |was )?not (enabled|compiled|built)",
+    "GPU (support )?(is |was )?not (enabled|compiled|built)",
+    r"(compile|build) with -D\w{0,32}GPU\w{0,16}=(on|1)",
     "in (a |the |this )?cpu[- ]only (build|version)",
 ];
 
@@ -132,6 +134,8 @@ mod tests {
         for text in [
             "XGBoost version not compiled with GPU support.",
             "CUDA Tree Learner was not enabled in this build.",
+            "CUDA not enabled. Requested context GPU(",
+            "Please compile with -DSHERPA_ONNX_ENABLE_GPU=ON.",
             "CUDAPlace is not supported when not compiled with CUDA",
         ] {
             assert!(no_cuda_in(text.as_bytes()).is_some(), "{text}");

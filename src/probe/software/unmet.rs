@@ -12,7 +12,7 @@ use super::installed::{Installed, Place};
 use super::metadata::Requirement;
 use super::python_code;
 use super::python_process::PythonProcess;
-use crate::matrix::libraries::{Library, is_nvidias, is_on_top, split_wheel_name};
+use crate::matrix::libraries::{Library, is_nvidias, is_on_top, is_spare_wheel, split_wheel_name};
 use crate::matrix::packages::RuntimeNeeds;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
@@ -22,9 +22,6 @@ use crate::util::units::Version;
 
 /// The words by which builds of one project differ in name. Any of them will do.
 const FLAVOURS: [&str; 7] = ["binary", "contrib", "cpu", "gpu", "headless", "nightly", "simd"];
-/// The wheels of NVIDIA's that serve only tools, or work on several GPUs.
-const SPARE_WHEELS: [&str; 6] = ["cufile", "cupti", "ml-py", "nccl", "nvshmem", "nvtx"];
-
 pub struct UnmetFinder<'a> {
     context: &'a ProbeContext,
     installed: &'a Installed,
@@ -105,7 +102,7 @@ impl<'a> UnmetFinder<'a> {
             };
             let is_needed =
                 is_of_cuda(&unmet) || is_part_name(&own.package.name, &requirement.name);
-            let is_spare = SPARE_WHEELS.iter().any(|word| requirement.name.contains(word));
+            let is_spare = is_spare_wheel(&requirement.name);
             let project = without_flavour(split_wheel_name(&requirement.name).0).join("-");
             let is_imported = || python_code::always_imports(own, &project);
             let counts = match () {

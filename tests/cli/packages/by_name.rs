@@ -79,3 +79,32 @@ fn the_strings_are_read_also_if_another_package_brings_it() {
     machine.package("app", "1.0", "deep", &[]);
     assert_eq!(machine.check(&[]).expect(&["warn cudnn-missing"]).result("deep"), "unknown");
 }
+
+#[test]
+fn a_plugin_that_names_a_library_whose_wheel_is_an_extra_leaves_it_open() {
+    for (requires, result) in
+        [("nvidia-nvjpeg-cu12; extra == 'jpeg'", "unknown"), ("numpy", "works")]
+    {
+        let machine = with_python();
+        let (main, plugin) =
+            (many_kernels("sm_89"), opening(&["libnvjpeg.so.12"]) + &kernels_for("sm_89"));
+        machine.package(
+            "codec",
+            "1.0",
+            requires,
+            &[("libcodec.so", &main, &[]), ("libnvjpeg_ext.so", &plugin, &[])],
+        );
+        assert_eq!(machine.check(&["--for", "codec"]).expect(&[]).result("codec"), result);
+    }
+}
+
+#[test]
+fn strings_in_a_section_of_their_own_are_read() {
+    let name =
+        r#"__attribute__((section(".rodata.late"), used)) const char late[] = "libcudnn.so.9";"#;
+    let machine = with_file("");
+    Library::new(&(opening(&["x"]) + name + &kernels_for("sm_89")))
+        .flag("-Wl,--unique=.rodata.late")
+        .build(&machine.path(&format!("{SITE}/deep/libcore.so")));
+    machine.check(&[]).expect(&["warn cudnn-missing"]);
+}

@@ -110,3 +110,18 @@ fn sources_count_also_in_a_package_that_another_one_brings() {
         "unknown"
     );
 }
+
+#[test]
+fn bindings_with_no_gpu_code_are_judged_by_the_nvrtc_that_they_require() {
+    for (version, alarms) in [("12.9.86", &[][..]), ("13.0.88", &["fail driver-too-old"])] {
+        let machine = with_nvrtc(driver535().gpu(rtx4090()), version, "nvrtcGetCUBIN");
+        let (wheel, file) = match alarms.is_empty() {
+            true => ("nvidia_cuda_nvrtc_cu12", "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"),
+            false => ("nvidia_cuda_nvrtc", "nvidia/cu13/lib/libnvrtc.so.13"),
+        };
+        machine.record(&format!("{wheel}-{version}"), file, 1);
+        machine.package("sim", "1.0", wheel, &[]);
+        let run = machine.check(&["--for", "sim"]).expect(alarms);
+        assert_eq!(run.result("sim") == "works", alarms.is_empty());
+    }
+}

@@ -23,6 +23,7 @@ fn each_sign_fails_a_job_that_names_it() {
     ]);
     for (name, requires, file, code, said) in [
         ("trees", "numpy", "libtrees.so", WORDS, "not compiled with GPU support"),
+        ("qubits", "numpy\n\nFor CUDA: `pip install qubits-gpu`", "_aer.so", "", "qubits-gpu"),
         ("trees-cpu", "numpy", "libtrees.so", "", "trees-gpu"),
         ("chat", "numpy", "lib/libggml-cpu.so", "", "libggml-cpu.so"),
         ("sim", &part, "_sim.so", "", "'sim[cuda12]==1.0'"),

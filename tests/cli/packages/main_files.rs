@@ -114,3 +114,18 @@ fn a_plugin_for_a_framework_is_optional_and_the_main_library_is_not() {
     assert_eq!(check(&[]).expect(&[]).result("mesh"), "works");
     check(&["libabsent.so.0"]).expect(&["fail library-missing"]).says(&["libabsent.so.0"]);
 }
+
+#[test]
+fn kernels_for_single_gpus_only_tune_those_of_a_package_that_it_links() {
+    let machine = with_python();
+    machine.package("ops", "1.0", "numpy", &[("libops.so", &kernels_for("sm_80 sm_90"), &[])]);
+    for (targets, alarms) in [("sm_90a", &[][..]), ("sm_90", &["fail no-kernels-for-gpu"])] {
+        machine.package(
+            "layers",
+            "1.0",
+            "ops",
+            &[("_C.so", &kernels_for(targets), &["libops.so"])],
+        );
+        machine.check(&["--for", "layers"]).expect(alarms);
+    }
+}

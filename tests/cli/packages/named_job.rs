@@ -53,3 +53,12 @@ fn a_script_of_the_users_own_may_use_anything() {
         assert_eq!(machine.run(&words).code, 125);
     }
 }
+
+#[test]
+fn a_framework_that_it_imports_counts_though_it_is_not_declared() {
+    let machine = with_cpu_torch(Machine::healthy());
+    machine.package("kitchen", "1.0", "numpy", &[("_C.so", &kernels_for("sm_89"), &[])]);
+    machine.site_file("kitchen/__init__.py", "import os\nimport torch.nn as nn\n");
+    let run = machine.check(&["--for", "kitchen"]).expect(&["fail cpu-only-build"]);
+    assert_eq!(run.result("kitchen"), "unknown");
+}

@@ -68,6 +68,9 @@ fn evidence(software: &Software) -> Option<String> {
         CpuSign::Name => return None,
         CpuSign::CondaBuild => format!("It is conda's build {}.", software.conda.as_ref()?.build),
         CpuSign::BackEnd { file } => format!("It has {file}, and no such file for a GPU."),
+        CpuSign::Sibling { name } => {
+            format!("It has no GPU code, and its description names {name}.")
+        }
         CpuSign::UncompiledSources => "It was compiled without its CUDA sources.".to_owned(),
         CpuSign::Words { words } => {
             format!("It has no GPU code, and contains the words \"{words}\".")

@@ -10,7 +10,7 @@ use crate::judge::stack::{Binary, Coverage, Stack};
 use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, NativeFile};
 use crate::util::text;
-use crate::util::units::{Capability, Version};
+use crate::util::units::{Capability, Suffix, Version};
 
 pub fn missing_for_gpus(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     let files = &without_default_target(&subject.software.files);
@@ -19,7 +19,12 @@ pub fn missing_for_gpus(stack: &Stack, subject: &Subject) -> Vec<Finding> {
     // Such a package picks its compiled operations by the GPU, and has others in Python.
     let is_optional =
         stack.runtime_needs(subject.software).is_some_and(|needs| needs.optional_files);
-    if whole.targets.is_empty() || is_optional {
+    // Its own kernels only tune what a package that it runs on does for every GPU.
+    let is_tuning = whole.targets.iter().all(|target| target.suffix == Suffix::Exact)
+        && stack
+            .packages()
+            .any(|one| one.has_kernels() && subject.software.runs_on.contains(&one.name));
+    if whole.targets.is_empty() || is_optional || is_tuning {
         return Vec::new();
     }
     let is_served = |gpu| files.iter().any(|file| runs_on(stack, file, gpu));

@@ -5,7 +5,7 @@ use super::subject::Subject;
 use crate::install::planned::Evidence;
 use crate::judge::checks::binary;
 use crate::judge::stack::Stack;
-use crate::matrix::libraries::{Library, version_in_name};
+use crate::matrix::libraries::{DRIVER, Library, version_in_name};
 use crate::report::symptoms::{NO_SHARED_OBJECT, PROGRAM_LACKS_LIBRARY, Placeholder};
 use crate::report::{Finding, Fix, codes};
 use crate::snapshot::{Build, LibraryUse, NativeFile};
@@ -96,9 +96,10 @@ fn unfound_by_name(stack: &Stack, subject: &Subject) -> Vec<Finding> {
 /// of kernels also names cuBLAS and NVRTC, for single features.
 fn is_vital(file: &NativeFile, library: &LibraryUse) -> bool {
     match library.kind() {
+        _ if file.is_plugin => false,
         Some(Library::Cublas) => !file.targets.is_empty(),
-        Some(Library::Nvrtc) => false,
-        _ => true,
+        Some(Library::Cudart | Library::Cudnn) => true,
+        _ => library.component == DRIVER,
     }
 }
 
