@@ -78,7 +78,7 @@ class Entry:
 
 def load(is_set_aside: bool) -> list[Entry]:
     group, suffix = ("set-aside", "-set-aside") if is_set_aside else ("tuning", "")
-    lists = [LISTS / f"{source}{suffix}.toml" for source in ("pypi", "conda")]
+    lists = [LISTS / f"{source}{suffix}.toml" for source in ("pypi", "conda", "second")]
     return [
         Entry(group=group, digest=hashlib.sha1(repr(row).encode()).hexdigest(), **row)
         for path in lists
