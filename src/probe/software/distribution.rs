@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::conda::Record;
 use super::metadata::Metadata;
 use super::symbols;
-use crate::matrix::libraries::{is_nvidias, is_on_top, split_wheel_name};
+use crate::matrix::libraries::{is_nvidias, is_of_toolkit, is_on_top, split_wheel_name};
 use crate::probe::binary::Binary;
 use crate::probe::files;
 use crate::probe::frameworks::ProbeContext;
@@ -125,7 +125,7 @@ impl Distribution {
         let starts = ["cuda-", "cudatoolkit", "cudnn", "gds-tools", "libtorch", "nccl", "nsight-"];
         let is_condas_own = !self.is_python()
             && name != "cuda-python"
-            && starts.iter().any(|start| name.starts_with(start));
+            && (starts.iter().any(|start| name.starts_with(start)) || is_of_toolkit(name));
         !is_condas_own && (!is_relevant(name) || is_on_top(name))
     }
 

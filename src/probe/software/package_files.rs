@@ -54,6 +54,17 @@ pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> Pack
     let extension = main_extension(process, owner, survey);
     read.loaded.extend(extension.iter().flat_map(|extension| extension.loaded.clone()));
 
+    read.loaded.sort();
+    read.loaded.dedup();
+    let is_listed = |path: &PathBuf| survey.files.iter().any(|one| one.path == *path);
+    for path in read.loaded.iter().filter(|path| !is_listed(path)) {
+        if process.is_ownerless_gpu_file(path) {
+            // What it lacks is said of the file that loads it.
+            let file = process.load(path, owner, false).file;
+            read.files.push(NativeFile { libraries: Vec::new(), ..file });
+        }
+    }
+
     let is_loaded = |one: &Outline| read.loaded.iter().any(|path| files::is_same(path, &one.path));
     let is_top = |one: &Outline| survey.top_extensions().any(|top| top.path == one.path);
     for (file, one) in &mut others {

@@ -52,6 +52,7 @@ pub fn read_all(
         reader.add(place, Some(survey), installed.is_chosen(place));
     }
     reader.add_wholes();
+    reader.add_conflicting();
     reader.finish()
 }
 
@@ -208,7 +209,7 @@ impl Reader<'_> {
         }
         let needs = self.context.matrix.packages().package.get(&software.name);
         if needs.is_none_or(|needs| needs.nvcc.is_none()) {
-            software.runs_nvcc = python_code::runs_nvcc(own, software);
+            software.runs_nvcc = python_code::runs_nvcc(own, software, is_chosen);
         }
         if is_chosen && software.frameworks.is_empty() {
             software.frameworks = python_code::undeclared_frameworks(own, frameworks);
@@ -274,20 +275,35 @@ impl Reader<'_> {
         }
     }
 
+    /// Lists a chosen package with no GPU code if it refuses the release of one that has some.
+    fn add_conflicting(&mut self) {
+        let (installed, gpu_software) = (self.installed, self.gpu_software());
+        for place in (0..installed.all.len()).filter(|_| !gpu_software.is_empty()) {
+            let is_unlisted = self.read.get(&place).is_none_or(Option::is_none);
+            let is_candidate =
+                is_unlisted && installed.all[place].is_on_top() && installed.is_chosen(place);
+            if is_candidate && !unmet::broken_ranges(installed, place, &gpu_software).is_empty() {
+                let software = self.read_one(place, Survey::default(), false);
+                self.read.insert(place, Some(software));
+            }
+        }
+    }
+
+    fn gpu_software(&self) -> Vec<Place> {
+        let uses_gpu = |(place, own): &(Place, &Distribution)| match self.read.get(place) {
+            Some(Some(one)) => one.has_gpu_code() || !one.runs_on.is_empty(),
+            _ => own.is_on_top() && own.declared_cuda().is_some(),
+        };
+        self.installed.all.iter().enumerate().filter(uses_gpu).map(|(place, _)| place).collect()
+    }
+
     /// Adds what concerns several packages. Only listed ones are named as users, because a
     /// snapshot must not name packages that have nothing to do with GPUs.
     fn finish(self) -> Vec<Software> {
-        let installed = self.installed;
+        let (installed, gpu_software) = (self.installed, self.gpu_software());
         let listed = self.read.into_iter().filter_map(|(place, one)| Some((place, one?)));
         let mut listed = BTreeMap::from_iter(listed);
         let places = Vec::from_iter(listed.keys().copied());
-        let uses_gpu = |place: &Place| match listed.get(place) {
-            Some(one) => one.has_gpu_code() || !one.runs_on.is_empty(),
-            None => {
-                installed.all[*place].is_on_top() && installed.all[*place].declared_cuda().is_some()
-            }
-        };
-        let gpu_software = Vec::from_iter((0..installed.all.len()).filter(uses_gpu));
         let mut finder = UnmetFinder::new(self.context, installed, &self.process);
         for place in places {
             let closure = installed.closure(place);

@@ -56,7 +56,7 @@ pub fn optional_framework(own: &Distribution, installed: &[Framework]) -> Option
 }
 
 /// For a package with no kernels that has CUDA sources, or hands the driver code.
-pub fn runs_nvcc(own: &Distribution, software: &Software) -> bool {
+pub fn runs_nvcc(own: &Distribution, software: &Software, is_chosen: bool) -> bool {
     const RUNS_NVCC: &str =
         r#"(?-u)["']nvcc["']|cpp_extension(?:\.| import .*)\b(?:load|_jit_compile)\b"#;
     let driver_use = software.files.iter().filter_map(|file| file.driver_use).max();
@@ -68,7 +68,7 @@ pub fn runs_nvcc(own: &Distribution, software: &Software) -> bool {
         return true;
     }
     let needs_code = own.has_many_cuda_sources() || driver_use == Some(DriverUse::Unknown);
-    needs_code && software.runs_on.is_empty() && contains(own, RUNS_NVCC)
+    is_chosen && needs_code && software.runs_on.is_empty() && contains(own, RUNS_NVCC)
 }
 
 /// `libcuda.so`, if that is absent and the package opens the driver under no other name.

@@ -97,6 +97,15 @@ impl<'a> PythonProcess<'a> {
         self.owners.get(&name).copied().filter(|_| is_that_copy)
     }
 
+    /// Whether it has kernels, and no package answers for it: one built from source, say.
+    pub fn is_ownerless_gpu_file(&self, path: &Path) -> bool {
+        let name = files::name(path);
+        !self.owners.contains_key(&name)
+            && !is_of_toolkit(&name)
+            && Interface::of_library(&name).is_none()
+            && Binary::open(path).is_ok_and(|binary| binary.has_kernels())
+    }
+
     pub fn owners_of_gpu_files(&self, paths: &[PathBuf]) -> Vec<Place> {
         let uses_gpu = |path: &Path| {
             Binary::open(path).is_ok_and(|own| file::uses_gpu_or_framework(&own, &own.links(path)))

@@ -103,7 +103,8 @@ fn a_package_that_requires_triton_needs_it() {
 #[test]
 fn sources_count_also_in_a_package_that_another_one_brings() {
     let machine = with_linkable_torch();
-    add_sources(&machine, "subprocess.run(['nvcc'])", 0);
+    add_sources(&machine, "", 0);
+    machine.distribution("splat", "1.0", "ninja");
     machine.package("studio", "1.0", "splat", &[]);
     assert_eq!(
         machine.check(&["--for", "studio"]).expect(&["warn nvcc-missing"]).result("studio"),

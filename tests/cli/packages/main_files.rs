@@ -129,3 +129,12 @@ fn kernels_for_single_gpus_only_tune_those_of_a_package_that_it_links() {
         machine.check(&["--for", "layers"]).expect(alarms);
     }
 }
+
+#[test]
+fn kernels_in_a_library_of_the_system_count() {
+    let mut machine = with_python();
+    Library::new(&kernels_for("sm_90")).build(&machine.place("local/libsearch.so"));
+    machine.package("search", "1.0", "numpy", &[("_swig.so", "", &["libsearch.so"])]);
+    machine.prepend("LD_LIBRARY_PATH", "local");
+    machine.check(&["--for", "search"]).expect(&["fail no-kernels-for-gpu"]);
+}

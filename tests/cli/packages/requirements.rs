@@ -39,6 +39,7 @@ fn a_range_in_an_extra_counts_only_if_the_extra_is_named_after_the_package() {
             requiring(&[&format!("+{extra}"), &format!("frames>=2; extra == '{extra}'")]);
         machine.package("robot", "1.0", &requires, &[]);
         machine.check(&["--for", "robot"]).expect(alarms);
+        machine.check(&[]).expect(alarms);
     }
 }
 

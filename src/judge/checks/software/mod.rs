@@ -153,7 +153,8 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     // Another build has other libraries and kernels, so nothing more is said of this one.
     let (mut findings, rest) = mismatch::with_frameworks(stack, subjects);
     findings.extend(dependencies::conflicts(stack, &rest));
-    let rest = Vec::from_iter(rest.into_iter().map(|subject| subject.within_whole(stack)));
+    let mut rest = Vec::from_iter(rest.into_iter().map(|subject| subject.within_whole(stack)));
+    rest.sort_by_key(|subject| std::cmp::Reverse(subject.need_of_gpu_code()));
     findings.extend(system::libraries_too_old(stack, &rest));
     findings.extend(driver::too_old(stack, &rest));
     for subject in &rest {
@@ -198,10 +199,9 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     findings
 }
 
-/// The parts of one package mostly have the same faults.
+/// The parts of one package mostly have the same faults, and so do all that run nvcc.
 fn is_repeated_by(earlier: &Finding, later: &Finding) -> bool {
-    (earlier.kind, &earlier.headline, earlier.subject())
-        == (later.kind, &later.headline, later.subject())
+    (earlier.kind, &earlier.headline) == (later.kind, &later.headline)
         && earlier.severity() >= later.severity()
 }
 

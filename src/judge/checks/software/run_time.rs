@@ -109,7 +109,9 @@ fn nvcc(stack: &Stack, subject: &Subject, need: &NvccNeed) -> Vec<Finding> {
         building::nvcc_faults_at_run_time(stack, &subject.label(), oldest, need.like_torch)
             .into_iter();
     // An engine that installs it, as vLLM does FlashInfer, does without it where there is no nvcc.
-    let weigh = |finding: Finding| match finding.kind == &codes::NVCC_MISSING {
+    let weigh = |finding: Finding| match finding.kind == &codes::NVCC_MISSING
+        || subject.software.runs_nvcc
+    {
         true => finding.needed(subject.need_of_gpu_code()),
         false => finding,
     };
