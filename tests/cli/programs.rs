@@ -230,3 +230,16 @@ fn a_programs_words_do_not_count_where_it_has_plugins() {
         .build(&machine.place("app/lib/ggml/backends0/libggml-cuda.so"));
     assert_eq!(machine.check(&["--program", &server]).result("server"), "works");
 }
+
+#[test]
+fn a_lost_plugin_of_its_conda_package_counts_only_if_it_is_for_the_gpu() {
+    for (lost, alarms) in
+        [("lib/libtl_self.so", &[][..]), ("lib/libtl_cuda.so", &["warn library-missing"])]
+    {
+        let machine = Machine::healthy();
+        let server = machine.program(&kernels_for("sm_89"), &[]);
+        let record = serde_json::json!({"depends": [], "files": ["bin/server", lost]});
+        machine.write("app/conda-meta/server-1.0-cuda_0.json", record.to_string());
+        machine.check(&["--program", &server]).expect(alarms);
+    }
+}

@@ -121,7 +121,11 @@ fn read_file(context: &ProbeContext, path: &Path, source: ProgramSource) -> Soft
     }
     software.conda = record.as_ref().map(|record| record.id.clone());
     let package = record.clone().map(Distribution::of_record);
-    software.unmet.extend(package.and_then(|package| Some(unmet::lost_file(&package)?.1)));
+    // What it links is known by now, so only a back end for the GPU can still be missed.
+    let has_gpu_code = software.has_gpu_code();
+    let may_matter = |(path, _): &(&Path, _)| !has_gpu_code || files::name(path).contains("cuda");
+    let lost = package.as_ref().and_then(unmet::lost_file).filter(may_matter);
+    software.unmet.extend(lost.map(|(_, unmet)| unmet));
     let is_whole = software.unmet.is_empty() && software.faults().next().is_none();
     if is_whole && !software.uses_gpu_or_framework() {
         // With plugins, only those show what it can do.

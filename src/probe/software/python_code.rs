@@ -22,11 +22,11 @@ fn contains(own: &Distribution, pattern: &str) -> bool {
 }
 
 /// Whether it imports a project's module outside any `try`, `if` or function.
-pub fn always_imports(own: &Distribution, project: &str) -> bool {
+pub fn always_imports(own: &Distribution, project: &str, short_name: Option<&str>) -> bool {
     let known = MODULES.iter().find(|(start, _)| project.starts_with(start));
     let plain = project.trim_start_matches("python-").trim_end_matches("-python");
     let names = [project, plain, plain.trim_start_matches("py"), plain.trim_end_matches("io")];
-    let names = names.into_iter().filter(|name| !name.is_empty());
+    let names = names.into_iter().chain(short_name).filter(|name| !name.is_empty());
     let mut names = Vec::from_iter(names.map(|name| name.replace('-', "[_.]")));
     names.extend(known.map(|(_, module)| (*module).to_owned()));
     contains(own, &format!(r"(?mi-u)^(?:import|from) (?:{})\b", names.join("|")))

@@ -103,8 +103,7 @@ impl<'a> UnmetFinder<'a> {
             let is_needed =
                 is_of_cuda(&unmet) || is_part_name(&own.package.name, &requirement.name);
             let is_spare = is_spare_wheel(&requirement.name);
-            let project = without_flavour(split_wheel_name(&requirement.name).0).join("-");
-            let is_imported = || python_code::always_imports(own, &project);
+            let is_imported = || self.is_imported(own, &requirement.name);
             let counts = match () {
                 () if requirement.is_guess && !is_spare => Counts::IfChosen,
                 () if (is_needed && !is_spare) || is_imported() => Counts::Always,
@@ -113,6 +112,17 @@ impl<'a> UnmetFinder<'a> {
             all.push(Gap { unmet, counts });
         }
         all
+    }
+
+    /// warp-lang is imported as `warp`. A first word that some package here provides shows nothing.
+    fn is_imported(&self, user: &Distribution, name: &str) -> bool {
+        let words = without_flavour(split_wheel_name(name).0);
+        let is_provided = |word: &str| {
+            let mut modules = self.installed.all.iter().flat_map(|one| &one.modules);
+            modules.any(|module| module.split('.').next() == Some(word))
+        };
+        let first = words.first().copied().filter(|word| !is_provided(word));
+        python_code::always_imports(user, &words.join("-"), first)
     }
 
     /// A wheel's libraries are its alone. The system may have a copy of one of conda's.

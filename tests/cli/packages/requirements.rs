@@ -117,3 +117,12 @@ fn redaction_hides_the_requirements_that_have_no_gpu_code() {
     machine.check(&[]).expect(&["warn library-missing"]).says(&["acme-merger"]);
     assert!(!machine.run(&["snapshot", "--redact"]).stdout.contains("acme"));
 }
+
+#[test]
+fn a_module_may_have_only_the_first_word_of_its_packages_name() {
+    let machine = with_frames(&["warp-lang"]);
+    machine.site_file("frames/__init__.py", "import warp as wp");
+    machine.check(&[]).expect(&["warn library-missing"]);
+    machine.package("warp", "1.0", "numpy", &[]);
+    machine.check(&[]).expect(&[]);
+}
