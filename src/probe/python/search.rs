@@ -49,7 +49,8 @@ pub fn environments(folder: PathBuf, deadline: Instant) -> Result<Vec<Layout>, F
     };
     // The packages still have to be read afterwards.
     let left = deadline.saturating_duration_since(Instant::now());
-    probe::within(TIME_LIMIT.min(left / 2), search)
+    // A longer timeout also gives a very busy machine more time for this.
+    probe::within(TIME_LIMIT.max(left / 15).min(left / 2), search)
         .map_err(|problem| Failure::unreadable("the search", format!("it {problem}")))
 }
 
