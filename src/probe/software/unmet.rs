@@ -22,6 +22,7 @@ use crate::util::units::Version;
 
 /// The words by which builds of one project differ in name. Any of them will do.
 const FLAVOURS: [&str; 7] = ["binary", "contrib", "cpu", "gpu", "headless", "nightly", "simd"];
+
 pub struct UnmetFinder<'a> {
     context: &'a ProbeContext,
     installed: &'a Installed,

@@ -1,6 +1,7 @@
 //! What packages need of one another: absent ones, lost files, and releases that do not fit.
 
 use super::subject::{Subject, for_all};
+use crate::judge::fixes::libraries::push_once;
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{Placeholder, UNDEFINED_SYMBOL};
@@ -19,9 +20,7 @@ pub fn incomplete(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         users.retain(|one| gaps(stack, one.software).any(|unmet| is_of_kind(&unmet)));
         let mut all: Vec<&Unmet> = Vec::new();
         for unmet in users.iter().flat_map(|one| gaps(stack, one.software)).filter(is_of_kind) {
-            if !all.contains(&unmet) {
-                all.push(unmet);
-            }
+            push_once(&mut all, unmet);
         }
         let Some(first) = users.first() else { continue };
         let finding = codes::LIBRARY_MISSING
@@ -109,9 +108,7 @@ pub fn conflicts(stack: &Stack, subjects: &[Subject]) -> Option<Finding> {
     };
     let mut wanted: Vec<Installable> = Vec::new();
     for item in all.iter().flat_map(|one| &one.wanted) {
-        if !wanted.contains(item) {
-            wanted.push(item.clone());
-        }
+        push_once(&mut wanted, item.clone());
     }
     let fix = match first.subject.software.conda.is_some() {
         _ if wanted.is_empty() => {
