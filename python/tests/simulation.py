@@ -11,7 +11,7 @@ RTX_4090 = "NVIDIA GeForce RTX 4090:8.9:24564"
 
 
 def setting(name):
-    assert name in os.environ, f"{name} is not set: run these tests with tools/test-python"
+    assert name in os.environ, f"{name} is not set: run these tests with tools/test/python"
     return os.environ[name]
 
 

@@ -1,4 +1,4 @@
-//! NVIDIA's real binaries, with no GPU. `tools/test-real` fetches them and runs this.
+//! NVIDIA's real binaries, with no GPU. `tools/test/real` fetches them and runs this.
 
 mod building;
 mod compilers;

@@ -1,4 +1,4 @@
-//! Real wheels against the real libraries of PyTorch. tools/check-pairs has many more.
+//! Real wheels against the real libraries of PyTorch. tools/accuracy/pairs has many more.
 
 use crate::part;
 use crate::support::*;

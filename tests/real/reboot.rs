@@ -27,7 +27,7 @@ fn remove(kernel: &str) -> String {
 }
 
 #[test]
-#[ignore = "its part takes minutes to build: run tools/test-real --dkms"]
+#[ignore = "its part takes minutes to build: run tools/test/real --dkms"]
 fn a_newer_kernel_without_headers_will_have_no_driver() {
     let [_, newer] = older_and_newer_kernel();
     let machine = machine_on(&built_version(), rtx4090());
@@ -41,7 +41,7 @@ fn a_newer_kernel_without_headers_will_have_no_driver() {
 }
 
 #[test]
-#[ignore = "its part takes minutes to build: run tools/test-real --dkms"]
+#[ignore = "its part takes minutes to build: run tools/test/real --dkms"]
 fn the_version_and_licence_are_read_from_the_module() {
     let [older, newer] = older_and_newer_kernel();
     // DKMS's own folders would tell the version too.

@@ -1,6 +1,6 @@
 /* Preloaded into what a test starts, so that the NVIDIA driver, CUDA, graphics, container engines,
    kernels and installer settings of the machine that runs the tests do not exist for it.
-   tools/test-on-cuda-host tests these lists. */
+   tools/test/on-cuda-host tests these lists. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>

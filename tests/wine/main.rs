@@ -1,4 +1,4 @@
-//! The Windows build under Wine, on the simulated driver. `tools/test-windows` runs this.
+//! The Windows build under Wine, on the simulated driver. `tools/test/windows` runs this.
 
 mod frameworks;
 mod machine;

@@ -46,7 +46,7 @@ fn wsl2() {
 /// Source: users' copies of `nvidia-smi` on laptops with this GPU and driver, in WDDM mode.
 ///
 /// The probes run on Linux, so torch is the table's Windows build and not an installed one;
-/// `tools/test-windows` tests what they find on Windows. Unconfirmed: the figures for memory and the
+/// `tools/test/windows` tests what they find on Windows. Unconfirmed: the figures for memory and the
 /// page file, which Windows manages.
 #[test]
 fn a_windows_laptop() {

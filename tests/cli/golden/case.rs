@@ -53,7 +53,7 @@ impl Case {
         self
     }
 
-    /// Only the system and the shell change. `tools/test-windows` tests what the probes find there.
+    /// Only the system and the shell change. `tools/test/windows` tests what the probes find there.
     pub fn on_windows(self) -> Self {
         self.set("/host/os", "windows")
             .set("/host/shell", "cmd")

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use super::*;
 
-/// `tools/check-plans` holds the same answers against uv.
+/// `tools/accuracy/plans` holds the same answers against uv.
 #[test]
 fn the_planned_torch_is_the_one_that_uv_resolved() {
     for line in include_str!("../../fixtures/plans.jsonl").lines() {

@@ -1,0 +1,1 @@
+"""The sweep over real GPU packages and programs that tools/accuracy/packages runs."""

@@ -1,1 +1,0 @@
-"""The sweep over real GPU packages and programs that tools/check-packages runs."""
