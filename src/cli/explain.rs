@@ -74,7 +74,7 @@ fn explain_file(options: &Options, log: &Path) -> Result<(), BadInput> {
 
 fn explain_scan(options: &Options, mut checker: Checker, scan: &Scan) -> Result<(), BadInput> {
     let matrix = checker.facts.matrix.clone();
-    let mut text = options.beside_options(Pasted::read(&scan.ends(), &matrix));
+    let mut text = options.beside_options(Pasted::read(scan.ends(), &matrix));
     if options.machine.redact {
         redact::hide_processes(&mut text.cards);
     }

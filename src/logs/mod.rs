@@ -18,6 +18,7 @@ mod scan;
 mod sentences;
 #[cfg(test)]
 mod tests;
+mod values;
 mod window;
 
 use std::cmp::Reverse;

@@ -1,5 +1,6 @@
 //! Searches a log of any size, keeping only the first line that each rule matches.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
@@ -49,6 +50,8 @@ pub struct Scan {
     pub(super) memory: MemoryLog,
     start: Vec<u8>,
     end: Vec<u8>,
+    /// Those two as one text, made once the whole log is read.
+    ends: OnceCell<String>,
     bytes_read: u64,
 }
 
@@ -196,8 +199,10 @@ impl Scan {
     }
 
     /// Its start and its end, without colours and loggers' prefixes.
-    pub fn ends(&self) -> String {
-        String::from_utf8_lossy(&[&self.start[..], &self.end].concat()).into_owned()
+    pub fn ends(&self) -> &str {
+        self.ends.get_or_init(|| {
+            String::from_utf8_lossy(&[&self.start[..], &self.end].concat()).into_owned()
+        })
     }
 
     pub fn sightings(&self) -> impl Iterator<Item = &Sighting> {

@@ -9,7 +9,7 @@ use crate::snapshot::Snapshot;
 static MATRIX: LazyLock<Matrix> = LazyLock::new(|| Matrix::load(None).unwrap());
 
 fn codes_of(scan: &Scan) -> Vec<&'static str> {
-    let (text, machine) = (Pasted::read(&scan.ends(), &MATRIX), Snapshot::unknown());
+    let (text, machine) = (Pasted::read(scan.ends(), &MATRIX), Snapshot::unknown());
     let log = Log::new(scan, &text, &machine, &MATRIX);
     ranking::causes(&log).iter().map(|cause| cause.kind.code).collect()
 }
@@ -302,7 +302,9 @@ fn the_tables_use_only_codes_signs_and_values_that_exist() {
     for code in lists.flat_map(|codes| codes.split(' ')) {
         assert!(codes::find(code).is_ok(), "{code}");
     }
-    let source = [include_str!("details.rs"), include_str!("memory/phase.rs")].concat();
+    let source =
+        [include_str!("details.rs"), include_str!("values.rs"), include_str!("memory/phase.rs")]
+            .concat();
     let is_in_code = |name: &str| {
         source.contains(&format!("\"{name}\"")) || source.contains(&format!("<{name}>"))
     };

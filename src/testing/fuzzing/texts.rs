@@ -50,7 +50,7 @@ pub fn logs(bytes: &[u8]) -> usize {
     static REPORT: LazyLock<Report> =
         LazyLock::new(|| check(MACHINE.clone(), &PackageSpecs::default()));
     let scan = LogReader::read(bytes);
-    let text = crate::facts::pasted::Pasted::read(&scan.ends(), &MATRIX);
+    let text = crate::facts::pasted::Pasted::read(scan.ends(), &MATRIX);
     text.over(&MACHINE, &MATRIX);
     let explanation = crate::logs::explain(&scan, &text, &REPORT, &MATRIX);
     for cause in &explanation.matches {
