@@ -36,6 +36,16 @@ pub struct Sighting {
     pub quote: Quote,
 }
 
+/// What the patterns found in one line.
+struct LineMatches {
+    /// The numbers that follow the name of a library, with their places.
+    numbers: Vec<(ErrorLibrary, u32, Range<usize>)>,
+    /// Where each harmless message starts.
+    noise: Vec<usize>,
+    /// Whether a rule has named a likely cause.
+    is_explained: bool,
+}
+
 /// What was seen in a log.
 #[derive(Default)]
 pub struct Scan {
@@ -82,6 +92,32 @@ impl Scan {
     }
 
     fn search_line(&mut self, window: &Window) {
+        let Some(LineMatches { numbers, noise, mut is_explained }) = self.match_patterns(window)
+        else {
+            return;
+        };
+        for mention in nvidia::find(window, &numbers) {
+            let (is_in_words, error, place) = (mention.is_in_words(), mention.error, mention.place);
+            if is_clear(&place, &noise) {
+                self.note_error(error, window, &place);
+                // A harmless message such as "Not Found" may be part of a sentence that says more.
+                is_explained |= !error.causes.is_empty() || !is_in_words;
+            }
+        }
+        if is_explained || !noise.is_empty() {
+            return;
+        }
+        // A number that is newer than our table is still an error.
+        let unknown =
+            numbers.into_iter().find(|(library, number, _)| library.error(*number).is_none());
+        self.note_sentence(
+            sentences::find(window).or(unknown.map(|(.., place)| Sentence::Unknown { place })),
+            window,
+        );
+    }
+
+    /// Notes the signs, errors and sizes that the patterns find. None if the whole line is noise.
+    fn match_patterns(&mut self, window: &Window) -> Option<LineMatches> {
         let (mut numbers, mut noise, mut is_explained) = (Vec::new(), Vec::new(), false);
         // In the order of the index, which has the noise before what it hides.
         for (index, literal) in candidates(window) {
@@ -103,7 +139,7 @@ impl Scan {
                     let Some(place) = place() else { continue };
                     self.take_back(window, &place);
                     if window.own().len() <= NOISE_REACH {
-                        return;
+                        return None;
                     }
                     let start = window.line.normalized.start;
                     let others = pattern.regex().find_iter(window.own());
@@ -124,24 +160,7 @@ impl Scan {
                 }
             }
         }
-        for mention in nvidia::find(window, &numbers) {
-            let (is_in_words, error, place) = (mention.is_in_words(), mention.error, mention.place);
-            if is_clear(&place, &noise) {
-                self.note_error(error, window, &place);
-                // A harmless message such as "Not Found" may be part of a sentence that says more.
-                is_explained |= !error.causes.is_empty() || !is_in_words;
-            }
-        }
-        if is_explained || !noise.is_empty() {
-            return;
-        }
-        // A number that is newer than our table is still an error.
-        let unknown =
-            numbers.into_iter().find(|(library, number, _)| library.error(*number).is_none());
-        self.note_sentence(
-            sentences::find(window).or(unknown.map(|(.., place)| Sentence::Unknown { place })),
-            window,
-        );
+        Some(LineMatches { numbers, noise, is_explained })
     }
 
     fn note_error(&mut self, error: &'static NvidiaError, window: &Window, place: &Range<usize>) {
