@@ -92,9 +92,9 @@ fn faults(stack: &Stack, chain: &VendorChain) -> Vec<Finding> {
 
 /// All of them, because slim images lack several at once.
 fn broken_links(stack: &Stack, chain: &VendorChain, headline: &str) -> Vec<Finding> {
-    let (kind, api) = (&codes::GRAPHICS_UNAVAILABLE, chain.api);
-    let of_library = super::not_loading(stack, kind, api, &chain.part, headline)
-        .or_else(|| super::of_other_driver(stack, kind, api, &chain.part, headline));
+    let api = chain.api;
+    let of_library = super::not_loading(stack, api, &chain.part, headline)
+        .or_else(|| super::of_other_driver(stack, api, &chain.part, headline));
     // The image has its own loader, variables and libraries of X.
     if stack.job.is_only_image() {
         let lacks_only_x =

@@ -12,15 +12,14 @@ use crate::report::{Finding, Kind, codes};
 use crate::snapshot::{Api, DriverPart, Fact};
 use crate::util::text;
 
+/// The code for an API that does not work.
+pub fn unavailable(api: Api) -> &'static Kind {
+    if Api::VIDEO.contains(&api) { &codes::VIDEO_UNAVAILABLE } else { &codes::GRAPHICS_UNAVAILABLE }
+}
+
 /// Why the driver's library for `api` does not load. `headline` says what follows from that.
-fn not_loading(
-    stack: &Stack,
-    kind: &'static Kind,
-    api: Api,
-    part: &DriverPart,
-    headline: &str,
-) -> Option<Finding> {
-    let (finding, name) = (kind.fail(headline), &part.name);
+fn not_loading(stack: &Stack, api: Api, part: &DriverPart, headline: &str) -> Option<Finding> {
+    let (finding, name) = (unavailable(api).fail(headline), &part.name);
     let of_driver = |finding: Finding| {
         let cause = container::lacking_capability(stack.machine, parts::capability(api));
         finding.details(cause).fixes(parts::install(stack, api))
@@ -51,17 +50,12 @@ fn not_loading(
 }
 
 /// A library that is left over from another driver.
-fn of_other_driver(
-    stack: &Stack,
-    kind: &'static Kind,
-    api: Api,
-    part: &DriverPart,
-    headline: &str,
-) -> Option<Finding> {
+fn of_other_driver(stack: &Stack, api: Api, part: &DriverPart, headline: &str) -> Option<Finding> {
     let library = part.library.known()?;
     let (own, running) = library.version.as_ref().zip(stack.machine.driver.version.as_ref())?;
     (own != running && !stack.is_tegra()).then(|| {
-        kind.fail(headline)
+        unavailable(api)
+            .fail(headline)
             .detail(format!(
                 "The driver is {running}, but this library is from {own}: {}",
                 library.file

@@ -103,8 +103,7 @@ impl<'a> Use<'a> {
 
     fn not_loading(&self, headline: &str) -> Option<Finding> {
         let part = self.stack.machine.apis.known()?.video_part(self.api);
-        let finding =
-            super::not_loading(self.stack, &codes::VIDEO_UNAVAILABLE, self.api, part, headline)?;
+        let finding = super::not_loading(self.stack, self.api, part, headline)?;
         Some(finding.typical(if self.api == Api::Nvenc {
             NO_ENCODER_LIBRARY
         } else {
@@ -121,24 +120,20 @@ impl<'a> Use<'a> {
     }
 
     fn of_library(&self) -> Option<Finding> {
-        let (kind, apis) = (&codes::VIDEO_UNAVAILABLE, self.stack.machine.apis.known()?);
+        let apis = self.stack.machine.apis.known()?;
         let headline = format!("{} does not work here.", self.api);
         let failure = apis
             .nvenc_version
             .failure()
             .filter(|own| self.api == Api::Nvenc && !unexamined::says_nothing(own));
         let crashed = failure.map(|failure| {
-            let finding = kind.fail(&headline).detail(format!("Error: {failure}"));
+            let finding =
+                codes::VIDEO_UNAVAILABLE.fail(&headline).detail(format!("Error: {failure}"));
             finding.without_symptoms().fix(driver::reinstall(self.stack))
         });
         self.not_loading(&headline).or(crashed).or_else(|| {
-            let finding = super::of_other_driver(
-                self.stack,
-                kind,
-                self.api,
-                apis.video_part(self.api),
-                &headline,
-            )?;
+            let finding =
+                super::of_other_driver(self.stack, self.api, apis.video_part(self.api), &headline)?;
             Some(finding.uncertain("It may work all the same."))
         })
     }

@@ -5,7 +5,7 @@
 
 use super::requirement::{Values, evaluate};
 use super::routes::{self, Routes};
-use crate::judge::checks::why_no_gpu;
+use crate::judge::checks::{apis, why_no_gpu};
 use crate::judge::fixes::{container, driver, driver::parts};
 use crate::judge::job::Image;
 use crate::judge::stack::{Stack, VisibleGpu};
@@ -292,14 +292,12 @@ impl<'a> ImageOnHost<'a> {
                 Some("compute"),
             ),
             (None, Some(api)) => {
-                let kind = if Api::VIDEO.contains(&api) {
-                    &codes::VIDEO_UNAVAILABLE
-                } else {
-                    &codes::GRAPHICS_UNAVAILABLE
-                };
                 let headline =
                     format!("The image does not ask for the driver's libraries for {api}.");
-                (kind.fail(headline).without_symptoms(), Some(parts::capability(api)))
+                (
+                    apis::unavailable(api).fail(headline).without_symptoms(),
+                    Some(parts::capability(api)),
+                )
             }
             (None, None) => return None,
         };
