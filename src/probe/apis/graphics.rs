@@ -50,19 +50,16 @@ fn chain(api: Api, loader: &Loader) -> VendorChain {
     // A file for 32-bit programs may stand beside the right one.
     let best =
         ends.min_by_key(|(_, part)| (part.library.known().is_none(), !part.lacks.is_empty()));
-    let refused = nvidias.first().and_then(|one| Some((&one.path, one.library.as_ref().err()?)));
-    let (vendor_file, part) = match (best, refused) {
-        (Some((path, part)), _) => (Fact::Known(files::text(path)), part),
-        (None, Some((path, reason))) => {
-            let failure = Failure::unreadable(files::text(path), reason);
-            (Fact::Failed(failure), follow(api.nvidias_library()))
+
+    let (vendor_file, part, unread) = match best {
+        Some((path, part)) => (Fact::Known(files::text(path)), part, None),
+        None => {
+            let unread = read_all(&own, own.files_anywhere())
+                .find(|one| one.is_nvidias && one.library.is_ok());
+            let named = unread.as_ref().and_then(|one| one.library.as_deref().ok());
+            (refusal(&nvidias), follow(named.unwrap_or(api.nvidias_library())), unread)
         }
-        (None, None) => (Fact::Absent, follow(api.nvidias_library())),
     };
-    let unread = vendor_file.known().is_none().then(|| {
-        read_all(&own, own.files_anywhere()).find(|one| one.is_nvidias && one.library.is_ok())
-    });
-    let unread = unread.flatten();
     VendorChain {
         api,
         loader: file.as_ref().map(files::text),
@@ -73,9 +70,19 @@ fn chain(api: Api, loader: &Loader) -> VendorChain {
         is_condas: conda.is_some(),
         variable: search.variable.map(str::to_owned),
         vendor_file,
-        part: unread.as_ref().and_then(|one| one.library.as_deref().ok()).map_or(part, follow),
+        part,
         unread_file: unread.map(|one| files::text(one.path)),
         other_vendors: others.iter().map(|one| files::name(&one.path)).collect(),
+    }
+}
+
+/// For when the loader takes none of NVIDIA's vendor files: why it refuses the first, if there is one.
+fn refusal(nvidias: &[Vendor]) -> Fact<String> {
+    match nvidias.first() {
+        Some(Vendor { path, library: Err(reason), .. }) => {
+            Fact::Failed(Failure::unreadable(files::text(path), reason))
+        }
+        _ => Fact::Absent,
     }
 }
 
