@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use super::validate;
-use crate::util::text;
+use crate::util::{secrets, text};
 
 const ARCHIVES: [&str; 6] = [".tar.gz", ".tar.bz2", ".tar.xz", ".tgz", ".tar", ".zip"];
 
@@ -52,7 +52,7 @@ pub fn host(location: &str) -> String {
 
 /// Without the credentials and the query.
 pub fn address(location: &str) -> String {
-    let hidden = text::without_credentials(location).replace("://****@", "://");
+    let hidden = secrets::without_credentials(location).replace("://****@", "://");
     without_query(&hidden).trim_end_matches('/').to_owned()
 }
 

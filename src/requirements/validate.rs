@@ -1,6 +1,6 @@
 //! Refuses the requirements on which pep508_rs would panic.
 
-use crate::util::text;
+use crate::util::secrets;
 
 /// Real names, extras and ranges are some tens of bytes.
 const MAX_REQUIREMENT_BYTES: usize = 2048;
@@ -10,7 +10,7 @@ const MAX_DIGITS: usize = 19;
 /// The user's text in a message: short, and with no credentials.
 pub fn quote(typed: &str) -> String {
     const MAX_CHARACTERS: usize = 200;
-    let shown = text::without_credentials(typed.trim());
+    let shown = secrets::without_credentials(typed.trim());
     match shown.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("'{}...'", &shown[..end]),
         None => format!("'{shown}'"),

@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::probe::files;
 use crate::requirements::{Spec, leading_name};
 use crate::snapshot::{FrameworkId, Pin, Snapshot, Source};
-use crate::util::text;
+use crate::util::secrets;
 use crate::util::units::Version;
 
 const MAX_HEADER_BYTES: u64 = 1 << 20;
@@ -197,7 +197,7 @@ fn direct_source(origin: &[u8]) -> Option<Source> {
         let folder =
             origin["subdirectory"].as_str().map(|folder| format!("#subdirectory={folder}"));
         let whole = format!("{system}+{url}@{commit}{}", folder.unwrap_or_default());
-        return (text::without_credentials(url) == url)
+        return (secrets::without_credentials(url) == url)
             .then_some(Source::Repository { url: whole });
     }
     let editable = origin.get("dir_info")?["editable"] == true;

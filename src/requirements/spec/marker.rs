@@ -12,7 +12,7 @@ use super::pep508::{self, Comparison, Platform, PlatformTest};
 use super::{in_range, leading_name};
 use crate::requirements::validate;
 use crate::snapshot::Host;
-use crate::util::text;
+use crate::util::secrets;
 use crate::util::units::Version;
 
 /// What markers are evaluated with when the machine's Python is unknown.
@@ -50,7 +50,7 @@ impl MarkerContext {
 impl Marker {
     pub fn parse(text: &str) -> Result<Self, String> {
         // The parser's error would quote a part of a URL, in which no password can be recognised.
-        let text = text::without_credentials(text);
+        let text = secrets::without_credentials(text);
         let text = text.trim();
         for (word, join) in [("or", Self::Any as fn(_) -> _), ("and", Self::All)] {
             let parts = split_outside_brackets(text, word)?;

@@ -6,7 +6,7 @@ use pep440_rs::{VersionSpecifier, VersionSpecifiers};
 
 use super::{Marker, Spec, pep508};
 use crate::requirements::{location, validate};
-use crate::util::text;
+use crate::util::{secrets, text};
 
 /// `head @ location ; marker`.
 pub struct RequirementParts<'a> {
@@ -96,7 +96,7 @@ fn is_location(text: &str) -> bool {
 
 fn parse_head(head: &str) -> Result<Spec, String> {
     // The parser's error would quote a part of a URL, in which no password can be recognised.
-    let head = without_needless_stars(&text::without_credentials(head));
+    let head = without_needless_stars(&secrets::without_credentials(head));
     validate::requirement(&head)?;
     let head = pep508::parse_head(&head)?;
     let mut spec = Spec { extras: head.extras, ..Spec::named(&head.name)? };
