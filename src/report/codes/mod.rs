@@ -9,6 +9,7 @@ macro_rules! codes {
 }
 
 mod apis;
+mod binaries;
 mod building;
 mod container_host;
 mod cudnn;
@@ -26,6 +27,7 @@ mod toolkit;
 use super::Kind;
 use crate::util::text;
 pub use apis::*;
+pub use binaries::*;
 pub use building::*;
 pub use container_host::*;
 pub use cudnn::*;
@@ -59,6 +61,7 @@ pub fn all() -> impl Iterator<Item = &'static Kind> {
         host::ALL,
         container_host::ALL,
         apis::ALL,
+        binaries::ALL,
         frameworks::ALL,
         packages::ALL,
         building::ALL,
