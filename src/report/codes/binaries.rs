@@ -61,7 +61,7 @@ pub const UNDEFINED_SYMBOL: Symptom = Symptom::new(
     (Placeholder::Symbol, "__nvJitLinkAddData_12_1"),
 ]);
 
-codes! {
+codes!(
     pub static CPU_ONLY_BUILD: Kind = Kind {
         code: "cpu-only-build",
         check: None,
@@ -153,52 +153,58 @@ codes! {
         explanation: "Some frameworks use the CUDA libraries of your system. They need the same \
                       major version that they were built with, and before CUDA 11 the same minor \
                       version too. A newer toolkit cannot replace an older one.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "Could not load dynamic library 'libcudart",
                 "Could not load dynamic library 'libcudart.so.11.0'; dlerror: libcudart.so.11.0: \
                  cannot open shared object file: No such file or directory",
             )
             .on(Os::Linux)
             .by(FrameworkId::Tensorflow)
-            .with(&[(Placeholder::Library, "libcudart.so.11.0")]), Symptom::new(
+            .with(&[(Placeholder::Library, "libcudart.so.11.0")]),
+            Symptom::new(
                 "Could not load dynamic library 'cudart64",
                 "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not \
                  found",
             )
             .on(Os::Windows)
             .by(FrameworkId::Tensorflow)
-            .with(&[(Placeholder::Library, "cudart64_110.dll")]), SKIPPING_GPUS, Symptom::new(
+            .with(&[(Placeholder::Library, "cudart64_110.dll")]),
+            SKIPPING_GPUS,
+            Symptom::new(
                 "dlerror: cudart64",
                 "Could not load dynamic library 'cudart64_110.dll'; dlerror: cudart64_110.dll not \
                  found",
             )
             .on(Os::Windows)
-            .by(FrameworkId::Tensorflow), Symptom::new(
+            .by(FrameworkId::Tensorflow),
+            Symptom::new(
                 "libcudart.so",
                 "ImportError: libcudart.so.11.0: cannot open shared object file: No such file or \
                  directory",
             )
             .on(Os::Linux)
             .generic()
-            .with(&[(Placeholder::Library, "libcudart.so.11.0")])],
-                    fix: GeneralFix::run(
+            .with(&[(Placeholder::Library, "libcudart.so.11.0")]),
+        ],
+        fix: GeneralFix::run(
             "Install the CUDA version that the framework was built with, or a build of the \
              framework that includes CUDA. This command finds one.",
             "cuda-preflight recommend",
-                    ),
-                    ruled_out: RuledOut::When(&[
+        ),
+        ruled_out: RuledOut::When(&[
             Framework,
             NoFinding(&super::LIBRARY_MISSING),
             Searched(CheckId::Toolkit),
-                    ]),
-                };
+        ]),
+    };
 
-                pub static NVRTC_TOO_OLD: Kind = Kind {
-                    code: "nvrtc-too-old",
-                    check: None,
-                    scope: Scope::Job,
-                    title: "The software's built-in compiler (NVRTC) is too old for the GPU",
-                    explanation: "PyTorch compiles some operations when you first use them, such as prod, \
+    pub static NVRTC_TOO_OLD: Kind = Kind {
+        code: "nvrtc-too-old",
+        check: None,
+        scope: Scope::Job,
+        title: "The software's built-in compiler (NVRTC) is too old for the GPU",
+        explanation: "PyTorch compiles some operations when you first use them, such as prod, \
                       lgamma and those on complex numbers. These fail, and the others work. CuPy \
                       compiles almost everything in this way.",
         symptoms: &[
@@ -223,30 +229,33 @@ codes! {
         explanation: "PyTorch itself runs without nvcc, the CUDA compiler. You need nvcc only to \
                       build an extension, such as flash-attn or DeepSpeed. Then it must have the \
                       same major CUDA version as PyTorch.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "mismatches the version that was used to compile",
                 "The detected CUDA version (11.8) mismatches the version that was used to compile \
                  PyTorch (12.1). Please make sure to use the same CUDA versions.",
             )
-            .with(&[(Placeholder::Found, "11.8"), (Placeholder::Needed, "12.1")]), Symptom::new(
+            .with(&[(Placeholder::Found, "11.8"), (Placeholder::Needed, "12.1")]),
+            Symptom::new(
                 "does not match the version torch was compiled with",
                 "DeepSpeed Op Builder: Installed CUDA version 12.2 does not match the version \
                  torch was compiled with 11.7, unable to compile cuda/cpp extensions without a \
                  matching cuda version.",
-            )],
-                    fix: GeneralFix::advice(
+            ),
+        ],
+        fix: GeneralFix::advice(
             "Install the CUDA toolkit that has the version in torch.version.cuda, and set \
              CUDA_HOME to its folder.",
-                    ),
-                    ruled_out: RuledOut::When(&[Framework, Check(CheckId::Toolkit)]),
-                };
+        ),
+        ruled_out: RuledOut::When(&[Framework, Check(CheckId::Toolkit)]),
+    };
 
-                pub static LIBRARY_MISSING: Kind = Kind {
-                    code: "library-missing",
-                    check: None,
-                    scope: Scope::Job,
-                    title: "The software cannot load a library that it needs",
-                    explanation: "The library is not installed, is damaged, or is in a folder where the \
+    pub static LIBRARY_MISSING: Kind = Kind {
+        code: "library-missing",
+        check: None,
+        scope: Scope::Job,
+        title: "The software cannot load a library that it needs",
+        explanation: "The library is not installed, is damaged, or is in a folder where the \
                       software does not look. conda's lib folder and NVIDIA's pip packages are \
                       not on the library path by default. TensorFlow, JAX and ONNX Runtime then \
                       use the CPU.",
@@ -347,4 +356,4 @@ codes! {
         ),
         ruled_out: RuledOut::When(&[InstalledFramework]),
     };
-}
+);

@@ -28,7 +28,7 @@ pub const NO_CL: Symptom = Symptom::new(
 )
 .on(Os::Windows);
 
-codes! {
+codes!(
     pub static NVCC_MISSING: Kind = Kind {
         code: "nvcc-missing",
         check: None,
@@ -41,20 +41,20 @@ codes! {
             "CUDA_HOME environment variable is not set",
             "OSError: CUDA_HOME environment variable is not set. Please set it to your CUDA \
              install root.",
-                    )],
-                    fix: GeneralFix::advice(
+        )],
+        fix: GeneralFix::advice(
             "Install a CUDA toolkit, and set CUDA_HOME to its folder. For PyTorch, choose the \
              version in torch.version.cuda.",
-                    ),
-                    ruled_out: RuledOut::Never,
-                };
+        ),
+        ruled_out: RuledOut::Never,
+    };
 
-                pub static HOST_COMPILER_UNSUPPORTED: Kind = Kind {
-                    code: "host-compiler-unsupported",
-                    check: None,
-                    scope: Scope::Job,
-                    title: "nvcc has no C++ compiler that it can work with",
-                    explanation: "nvcc needs a C++ compiler, the host compiler, for the code that runs on the \
+    pub static HOST_COMPILER_UNSUPPORTED: Kind = Kind {
+        code: "host-compiler-unsupported",
+        check: None,
+        scope: Scope::Job,
+        title: "nvcc has no C++ compiler that it can work with",
+        explanation: "nvcc needs a C++ compiler, the host compiler, for the code that runs on the \
                       CPU: gcc or clang on Linux, and Visual Studio's on Windows. Each CUDA \
                       version refuses compilers that are too new for it, and can also fail on \
                       newer system headers. Programs that are already compiled are not affected.",
@@ -78,4 +78,4 @@ codes! {
         fix: GeneralFix::advice("Reinstall the whole CUDA toolkit."),
         ruled_out: RuledOut::Never,
     };
-}
+);

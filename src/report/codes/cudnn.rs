@@ -36,7 +36,7 @@ pub const NO_CUDNN_HANDLE: Symptom = Symptom::new(
     "Could not create cudnn handle: CUDNN_STATUS_NOT_INITIALIZED",
 );
 
-codes! {
+codes!(
     pub static CUDNN_MISSING: Kind = Kind {
         code: "cudnn-missing",
         check: Some(CheckId::Cudnn),
@@ -155,4 +155,4 @@ codes! {
         ),
         ruled_out: RuledOut::When(&[Framework, Check(CheckId::Cudnn)]),
     };
-}
+);

@@ -44,7 +44,7 @@ pub const OS_CALL_FAILED: Symptom = Symptom::new(
     "Error 304: OS call failed or operation not supported on this OS",
 );
 
-codes! {
+codes!(
     pub static DRIVER_MISSING: Kind = Kind {
         code: "driver-missing",
         check: Some(CheckId::Driver),
@@ -148,35 +148,39 @@ codes! {
         explanation: "The file is empty or incomplete, or it needs another library that is \
                       missing. A container image that was built with the NVIDIA runtime can \
                       contain empty copies of the driver's files.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "libcuda.so.1: file too short",
                 "ImportError: /usr/lib/x86_64-linux-gnu/libcuda.so.1: file too short",
             )
-            .on(Os::Linux), Symptom::new(
+            .on(Os::Linux),
+            Symptom::new(
                 "is empty, not checked",
                 "/sbin/ldconfig.real: File /usr/lib/x86_64-linux-gnu/libcuda.so.418.56 is empty, \
                  not checked.",
             )
             .on(Os::Linux)
-            .generic(), Symptom::new(
+            .generic(),
+            Symptom::new(
                 "is not a valid Win32 application",
                 "OSError: [WinError 193] %1 is not a valid Win32 application",
             )
             .on(Os::Windows)
-            .generic()],
-                    fix: GeneralFix::advice(
+            .generic(),
+        ],
+        fix: GeneralFix::advice(
             "Reinstall the driver. In a container image, delete the empty libcuda and libnvidia \
              files instead.",
-                    ),
-                    ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
-                };
+        ),
+        ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
+    };
 
-                pub static DRIVER_STUB: Kind = Kind {
-                    code: "driver-stub",
-                    check: Some(CheckId::Driver),
-                    scope: Scope::Job,
-                    title: "A placeholder (stub) library is loaded instead of the driver",
-                    explanation: "The CUDA toolkit has a stubs folder with a placeholder libcuda. It is only \
+    pub static DRIVER_STUB: Kind = Kind {
+        code: "driver-stub",
+        check: Some(CheckId::Driver),
+        scope: Scope::Job,
+        title: "A placeholder (stub) library is loaded instead of the driver",
+        explanation: "The CUDA toolkit has a stubs folder with a placeholder libcuda. It is only \
                       for building programs, and every call to it fails. This is a failure when \
                       the name libcuda.so.1 leads to the stub. It is a warning when only \
                       libcuda.so does, because few programs use that name.",
@@ -206,58 +210,66 @@ codes! {
                       example, a driver for CUDA 12.2 also runs CUDA 11.8 and 12.8, but not 13.0. \
                       Before CUDA 11, the minor version counted too. A new GPU also needs a new \
                       driver.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "The NVIDIA driver on your system is too old",
                 "UserWarning: CUDA initialization: The NVIDIA driver on your system is too old \
                  (found version 11040).",
             )
             .by(FrameworkId::Torch)
-            .with(&[(Placeholder::Found, "11040")]), Symptom::new(
+            .with(&[(Placeholder::Found, "11040")]),
+            Symptom::new(
                 "device kernel image is invalid",
                 "Triton Error [CUDA]: device kernel image is invalid",
             )
-            .by(FrameworkId::Triton), Symptom::new(
+            .by(FrameworkId::Triton),
+            Symptom::new(
                 "CUDA driver version is insufficient for CUDA runtime version",
                 "CUDA error: CUDA driver version is insufficient for CUDA runtime version",
-            ), UNSATISFIED_CONDITION],
-                    fix: GeneralFix::run(
+            ),
+            UNSATISFIED_CONDITION,
+        ],
+        fix: GeneralFix::run(
             "Update the driver, or install a build for an older CUDA version. This command finds \
              one.",
             "cuda-preflight recommend",
-                    ),
-                    ruled_out: RuledOut::When(&[Framework, Check(CheckId::Driver)]),
-                };
+        ),
+        ruled_out: RuledOut::When(&[Framework, Check(CheckId::Driver)]),
+    };
 
-                pub static DRIVER_DROPPED_GPU: Kind = Kind {
-                    code: "driver-dropped-gpu",
-                    check: Some(CheckId::Driver),
-                    scope: Scope::Machine,
-                    title: "The driver is too new for this GPU",
-                    explanation: "New drivers ignore old GPUs. The last driver for Kepler is 470. The last \
+    pub static DRIVER_DROPPED_GPU: Kind = Kind {
+        code: "driver-dropped-gpu",
+        check: Some(CheckId::Driver),
+        scope: Scope::Machine,
+        title: "The driver is too new for this GPU",
+        explanation: "New drivers ignore old GPUs. The last driver for Kepler is 470. The last \
                       for Maxwell, Pascal and Volta (such as the GTX 1080 and the V100) is 580.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "Legacy drivers. Please visit",
                 "NVRM: The NVIDIA GeForce GTX 1080 GPU installed in this system is supported \
                  through the NVIDIA 580.xx Legacy drivers. Please visit \
                  http://www.nvidia.com/object/unix.html for more information.",
             )
-            .with(&[(Placeholder::Gpu, "GeForce GTX 1080"), (Placeholder::Needed, "580")]), Symptom::new(
+            .with(&[(Placeholder::Gpu, "GeForce GTX 1080"), (Placeholder::Needed, "580")]),
+            Symptom::new(
                 "NVIDIA driver will ignore this GPU",
                 "NVRM: The 595.71.05 NVIDIA driver will ignore this GPU.",
-            )],
-                    fix: GeneralFix::advice(
+            ),
+        ],
+        fix: GeneralFix::advice(
             "Install the last driver that supports the GPU: 470 for Kepler, or 580 for Maxwell, \
              Pascal and Volta.",
-                    ),
-                    ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
-                };
+        ),
+        ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
+    };
 
-                pub static OPEN_MODULE_NEEDED: Kind = Kind {
-                    code: "open-module-needed",
-                    check: Some(CheckId::Driver),
-                    scope: Scope::Machine,
-                    title: "This GPU needs the \"open\" version of the driver",
-                    explanation: "NVIDIA's Linux driver comes with an open or a proprietary kernel module. \
+    pub static OPEN_MODULE_NEEDED: Kind = Kind {
+        code: "open-module-needed",
+        check: Some(CheckId::Driver),
+        scope: Scope::Machine,
+        title: "This GPU needs the \"open\" version of the driver",
+        explanation: "NVIDIA's Linux driver comes with an open or a proprietary kernel module. \
                       Blackwell (such as the RTX 5090) and newer GPUs work only with the open \
                       one. The proprietary one loads, but finds no GPU.",
         symptoms: &[
@@ -377,20 +389,20 @@ codes! {
         ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Driver)]),
     };
 
-pub static DRIVER_FAILS_AFTER_REBOOT: Kind = Kind {
-    code: "driver-fails-after-reboot",
-    check: Some(CheckId::Driver),
-    scope: Scope::Machine,
-    title: "The driver works now, but will not after the next reboot",
-    explanation: "An update has installed a Linux kernel that has no NVIDIA module, or a driver \
+    pub static DRIVER_FAILS_AFTER_REBOOT: Kind = Kind {
+        code: "driver-fails-after-reboot",
+        check: Some(CheckId::Driver),
+        scope: Scope::Machine,
+        title: "The driver works now, but will not after the next reboot",
+        explanation: "An update has installed a Linux kernel that has no NVIDIA module, or a driver \
                   that does not support this GPU. The old ones run until you reboot, so there \
                   is still time. The next kernel is the one that GRUB's settings name, or else \
                   the newest.",
-    symptoms: &[],
-    fix: GeneralFix::advice(
-        "Before you reboot, install the headers of the newest kernel and build the module, or go \
+        symptoms: &[],
+        fix: GeneralFix::advice(
+            "Before you reboot, install the headers of the newest kernel and build the module, or go \
          back to the last driver for your GPU.",
-    ),
-    ruled_out: RuledOut::Never,
-};
-}
+        ),
+        ruled_out: RuledOut::Never,
+    };
+);

@@ -6,7 +6,7 @@ use crate::report::symptoms::{Placeholder, Symptom};
 use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
 use crate::snapshot::Os;
 
-codes! {
+codes!(
     pub static C_COMPILER_MISSING: Kind = Kind {
         code: "c-compiler-missing",
         check: None,
@@ -18,40 +18,43 @@ codes! {
         symptoms: &[Symptom::new(
             "Failed to find C compiler",
             "RuntimeError: Failed to find C compiler. Please specify via CC environment variable.",
-                    )],
-                    fix: GeneralFix::advice("Install gcc, or set CC to a C compiler that is installed."),
-                    ruled_out: RuledOut::When(&[InstalledFramework, Check(CheckId::Triton)]),
-                };
+        )],
+        fix: GeneralFix::advice("Install gcc, or set CC to a C compiler that is installed."),
+        ruled_out: RuledOut::When(&[InstalledFramework, Check(CheckId::Triton)]),
+    };
 
-                pub static PTXAS_DISTRUSTED: Kind = Kind {
-                    code: "ptxas-distrusted",
-                    check: Some(CheckId::Ptxas),
-                    scope: Scope::Job,
-                    title: "This ptxas version has a known bug",
-                    explanation: "XLA, the compiler in TensorFlow and JAX, warns that this ptxas can compile \
+    pub static PTXAS_DISTRUSTED: Kind = Kind {
+        code: "ptxas-distrusted",
+        check: Some(CheckId::Ptxas),
+        scope: Scope::Job,
+        title: "This ptxas version has a known bug",
+        explanation: "XLA, the compiler in TensorFlow and JAX, warns that this ptxas can compile \
                       some rare code wrongly. It still uses it. Most programs are not affected.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "miscompile certain edge cases around clamping",
                 "*** WARNING *** Invoking ptxas with version 12.1.105, which corresponds to a \
                  CUDA version <=12.6.2. CUDA versions 12.x.y up to and including 12.6.2 \
                  miscompile certain edge cases around clamping.",
             )
-            .with(&[(Placeholder::Found, "12.1.105")]), Symptom::new(
+            .with(&[(Placeholder::Found, "12.1.105")]),
+            Symptom::new(
                 "is known to miscompile XLA code",
                 "*** WARNING *** You are using ptxas 11.0.221, which is older than 11.1. ptxas \
                  before 11.1 is known to miscompile XLA code, leading to incorrect results or \
                  invalid-address errors.",
-            )],
-                    fix: GeneralFix::advice("Install the newer ptxas or CUDA toolkit that the warning names."),
-                    ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
-                };
+            ),
+        ],
+        fix: GeneralFix::advice("Install the newer ptxas or CUDA toolkit that the warning names."),
+        ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
+    };
 
-                pub static VRAM_PREALLOCATION: Kind = Kind {
-                    code: "vram-preallocation",
-                    check: Some(CheckId::Vram),
-                    scope: Scope::Job,
-                    title: "The framework reserves most of the GPU memory when it starts",
-                    explanation: "TensorFlow reserves almost all free memory on every visible GPU. JAX \
+    pub static VRAM_PREALLOCATION: Kind = Kind {
+        code: "vram-preallocation",
+        check: Some(CheckId::Vram),
+        scope: Scope::Job,
+        title: "The framework reserves most of the GPU memory when it starts",
+        explanation: "TensorFlow reserves almost all free memory on every visible GPU. JAX \
                       reserves 75% of the total. This is normal, but it leaves little for other \
                       programs, cuBLAS and cuDNN. It is a warning when that much is not free, or \
                       when it is less than --min-vram.",
@@ -115,33 +118,36 @@ codes! {
         explanation: "Each version of a framework is published for only a few Python versions and \
                       systems. Support for a new Python can take months. pip then says that the \
                       version does not exist.",
-        symptoms: &[Symptom::new(
+        symptoms: &[
+            Symptom::new(
                 "No matching distribution found for",
                 "ERROR: No matching distribution found for onnxruntime-gpu==1.16.3",
             )
             .generic()
-            .with(&[(Placeholder::Needed, "onnxruntime-gpu==1.16.3")]), Symptom::new(
+            .with(&[(Placeholder::Needed, "onnxruntime-gpu==1.16.3")]),
+            Symptom::new(
                 "Could not find a version that satisfies the requirement",
                 "ERROR: Could not find a version that satisfies the requirement tensorflow==2.2.0 \
                  (from versions: none)",
             )
-            .generic()],
-                    fix: GeneralFix::run(
+            .generic(),
+        ],
+        fix: GeneralFix::run(
             "Use another Python, or another version of the framework. This command finds one.",
             "cuda-preflight recommend",
-                    ),
-                    ruled_out: RuledOut::Never,
-                };
+        ),
+        ruled_out: RuledOut::Never,
+    };
 
-                pub static NO_FRAMEWORK_NAMED: Kind = Kind {
-                    code: "no-framework-named",
-                    check: Some(CheckId::Python),
-                    scope: Scope::Job,
-                    title: "The requirements name no GPU framework",
-                    explanation: "Your requirements are locked or already installed, and no GPU framework is \
+    pub static NO_FRAMEWORK_NAMED: Kind = Kind {
+        code: "no-framework-named",
+        check: Some(CheckId::Python),
+        scope: Scope::Job,
+        title: "The requirements name no GPU framework",
+        explanation: "Your requirements are locked or already installed, and no GPU framework is \
                       among them for this system. So the installed frameworks are checked.",
         symptoms: &[],
         fix: GeneralFix::advice("Name the framework with --for, for example --for torch."),
         ruled_out: RuledOut::When(&[Check(CheckId::Python)]),
     };
-}
+);

@@ -3,7 +3,7 @@
 use crate::report::Examined::*;
 use crate::report::{CheckId, GeneralFix, Kind, RuledOut, Scope};
 
-codes! {
+codes!(
     pub static REQUIREMENT_UNMET: Kind = Kind {
         code: "requirement-unmet",
         check: None,
@@ -74,4 +74,4 @@ codes! {
         fix: GeneralFix::advice("Update cuda-preflight, or add your own table with --compat."),
         ruled_out: RuledOut::When(&[Framework]),
     };
-}
+);

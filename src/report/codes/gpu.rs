@@ -44,7 +44,7 @@ pub const CUBLAS_NOT_INITIALIZED: Symptom = Symptom::new(
     "failed to create cublas handle: CUBLAS_STATUS_NOT_INITIALIZED",
 );
 
-codes! {
+codes!(
     pub static NO_GPU: Kind = Kind {
         code: "no-gpu",
         check: Some(CheckId::Gpu),
@@ -231,7 +231,7 @@ codes! {
             .by(FrameworkId::Torch),
             CUBLAS_NOT_INITIALIZED,
             Symptom::new("Blas GEMM launch failed", "InternalError: Blas GEMM launch failed")
-                    .by(FrameworkId::Tensorflow),
+                .by(FrameworkId::Tensorflow),
         ],
         fix: GeneralFix::run(
             "Use a smaller batch or model, or stop other programs that use the GPU. This command \
@@ -240,4 +240,4 @@ codes! {
         ),
         ruled_out: RuledOut::Never,
     };
-}
+);

@@ -15,7 +15,7 @@ pub const NCCL_SYSTEM_ERROR: Symptom = Symptom::new(
 pub const NO_SOCKET_INTERFACE: Symptom =
     Symptom::new("no socket interface found", "NCCL WARN Bootstrap : no socket interface found");
 
-codes! {
+codes!(
     pub static JIT_FAILED: Kind = Kind {
         code: "jit-failed",
         check: Some(CheckId::Jit),
@@ -78,4 +78,4 @@ codes! {
         ),
         ruled_out: RuledOut::Never,
     };
-}
+);

@@ -1,6 +1,7 @@
 //! Every finding code, with its symptoms. `explain` and docs/findings.md are made from these.
 
 /// Declares codes and lists them, so that none can be raised and yet be unknown to `--ignore`.
+/// Call it with parentheses: rustfmt leaves a macro in braces alone.
 macro_rules! codes {
     ($(pub static $name:ident: Kind = $kind:expr;)*) => {
         $(pub static $name: Kind = $kind;)*

@@ -38,7 +38,7 @@ pub const NO_FP8: Symptom = Symptom::new(
     "ValueError: type fp8e4nv not supported in this architecture.",
 );
 
-codes! {
+codes!(
     pub static MODEL_TOO_LARGE: Kind = Kind {
         code: "model-too-large",
         check: Some(CheckId::Model),
@@ -105,4 +105,4 @@ codes! {
         ),
         ruled_out: RuledOut::Never,
     };
-}
+);

@@ -31,7 +31,7 @@ pub const PTXAS_CODE_MINUS_ONE: Symptom = Symptom::new(
 )
 .on(Os::Windows);
 
-codes! {
+codes!(
     pub static TOOLKIT_DROPPED_GPU: Kind = Kind {
         code: "toolkit-dropped-gpu",
         check: Some(CheckId::Toolkit),
@@ -238,4 +238,4 @@ codes! {
         ),
         ruled_out: RuledOut::When(&[Check(CheckId::Ptxas)]),
     };
-}
+);
