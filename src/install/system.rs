@@ -40,10 +40,6 @@ fn part_of_system(library: &LibraryUse) -> Option<FactKey> {
     (library.need > Need::Optional && !is_own).then_some(key)
 }
 
-fn was_checked<T>(fact: &Fact<T>) -> bool {
-    fact.known().is_some() || fact.is_absent()
-}
-
 pub fn bind_libraries(
     framework: &mut Framework,
     machine: &Snapshot,
@@ -83,7 +79,7 @@ fn cudnns(machine: &Snapshot, built_with: &Version) -> Option<Vec<LibraryFile>> 
         origin: cudnn.origin,
         version: cudnn.version.known().cloned(),
     });
-    was_checked(&machine.cudnn).then(|| files.collect())
+    machine.cudnn.is_settled().then(|| files.collect())
 }
 
 /// The runtime stands for all of a toolkit's libraries.
@@ -104,7 +100,9 @@ fn toolkit_libraries(
             version: toolkit.version.clone(),
         })
     });
-    was_checked(&machine.toolkits)
+    machine
+        .toolkits
+        .is_settled()
         .then(|| machine.runtimes.iter().cloned().chain(in_toolkits).filter(serves).collect())
 }
 
@@ -131,7 +129,7 @@ pub fn search_ptxas(
     machine: &Snapshot,
     matrix: &Matrix,
 ) {
-    if own.is_empty() && !was_checked(&machine.ptxas) {
+    if own.is_empty() && !machine.ptxas.is_settled() {
         return;
     }
     let is_found = |ptxas: &&Ptxas| {
@@ -153,7 +151,7 @@ pub fn libdevice(framework: &Framework, machine: &Snapshot, matrix: &Matrix) -> 
     let mut files = xla_roots(framework, machine, matrix).filter_map(|root| root.libdevice.clone());
     match files.find(|file| file.contains("nvvm")) {
         Some(file) => Fact::Known(file),
-        None if is_overridden || !was_checked(&machine.toolkits) => Fact::Skipped,
+        None if is_overridden || !machine.toolkits.is_settled() => Fact::Skipped,
         None => Fact::Absent,
     }
 }

@@ -60,9 +60,7 @@ impl<'a> CheckedMachine<'a, '_> {
             Examined::SameEnvironment => {
                 !self.log.text.sites.is_empty() && !self.is_other_environment()
             }
-            Examined::LinksTested => {
-                machine.link_tests.as_ref().is_some_and(|tests| tests.nccl.is_some())
-            }
+            Examined::LinksTested => machine.nccl_test().is_some(),
             Examined::Framework => FrameworkId::ALL.into_iter().any(|id| self.has_framework(id)),
             Examined::InstalledFramework => {
                 machine.frameworks.iter().any(|installed| self.has_framework(installed.id))

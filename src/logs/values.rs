@@ -106,7 +106,7 @@ impl Details<'_> {
         let is_cudnn = libraries::stem(&file).starts_with(Library::Cudnn.name());
         let library = if is_cudnn { Library::Cudnn } else { Library::of_file(&file)? };
         let major = version_in_name(&file)?.major();
-        let toolkit = self.log.machine.toolkits.items().iter().find(|toolkit| toolkit.active);
+        let toolkit = self.log.machine.active_toolkit();
         let is_cuda_11 =
             toolkit.and_then(|own| own.version.as_ref()).map(Version::major) == Some(11);
         // The name of a cuDNN file does not say which CUDA it is for.

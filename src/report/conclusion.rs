@@ -117,9 +117,7 @@ fn without_software(report: &Report) -> String {
     if let Some(model) = report.model.as_ref().filter(|_| has_passed(CheckId::Model)) {
         return format!("and {} fits", model.name);
     }
-    let python = &report.machine.python;
-    let has_looked = python.is_absent() || python.known().is_some_and(|own| !own.prefix.is_empty());
-    let is_empty = has_looked && report.software.is_empty();
+    let is_empty = report.machine.knows_packages() && report.software.is_empty();
     format!("but no GPU software was {}", if is_empty { "found" } else { "checked" })
 }
 

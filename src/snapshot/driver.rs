@@ -186,4 +186,9 @@ pub enum ModuleBuilder {
 impl ModuleFiles {
     pub const UBUNTU_KEY: &str = "/var/lib/shim-signed/mok/MOK.der";
     pub const DKMS_KEY: &str = "/var/lib/dkms/mok.pub";
+
+    /// Whether something here builds the module, and has the headers for that.
+    pub fn can_build(&self) -> bool {
+        self.headers && self.builder != ModuleBuilder::Nothing
+    }
 }

@@ -35,6 +35,11 @@ impl<T> Fact<T> {
     pub fn is_absent(&self) -> bool {
         matches!(self, Self::Absent)
     }
+
+    /// Whether the probe got an answer: it is there, or it is not.
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Known(_) | Self::Absent)
+    }
 }
 
 impl<T> Fact<Vec<T>> {
@@ -106,6 +111,11 @@ impl Failure {
 
     pub fn with_detail(self, detail: impl fmt::Display) -> Self {
         Self { detail: text::excerpt(&detail.to_string()), ..self }
+    }
+
+    /// Short enough for a row of the report.
+    pub fn without_detail(&self) -> Self {
+        Self::new(&self.stage, self.cause)
     }
 
     pub fn unreadable(stage: impl Into<String>, detail: impl fmt::Display) -> Self {

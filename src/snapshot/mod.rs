@@ -208,7 +208,7 @@ impl Snapshot {
 
     /// The scheduler whose job this is, and which decides what GPUs it may use.
     pub fn scheduler(&self) -> Option<Scheduler> {
-        let is_set = |name| self.variable(name).is_some_and(|id| !id.is_empty());
+        let is_set = |name| self.non_empty_variable(name).is_some();
         if is_set("SLURM_JOB_ID") {
             return Some(Scheduler::Slurm);
         }
@@ -223,6 +223,19 @@ impl Snapshot {
 
     pub fn python_version(&self) -> Option<&crate::util::units::Version> {
         self.python.known()?.version.as_ref()
+    }
+
+    /// Whether what is installed was read. A Python that is only assumed has nothing in it.
+    pub fn knows_packages(&self) -> bool {
+        self.python.is_absent() || self.python.known().is_some_and(|own| !own.prefix.is_empty())
+    }
+
+    pub fn active_toolkit(&self) -> Option<&Toolkit> {
+        self.toolkits.items().iter().find(|toolkit| toolkit.active)
+    }
+
+    pub fn nccl_test(&self) -> Option<&NcclTest> {
+        self.link_tests.as_ref()?.nccl.as_ref()
     }
 
     /// Of a package that is no framework. A saved snapshot knows only those with GPU code or pins.
@@ -308,5 +321,10 @@ impl Snapshot {
     pub fn variable(&self, name: &str) -> Option<&str> {
         debug_assert!(recorded_variable_names().any(|own| *own == name), "{name} is not recorded");
         self.env.get(name).map(String::as_str)
+    }
+
+    /// For a variable that counts as unset when it is empty.
+    pub fn non_empty_variable(&self, name: &str) -> Option<&str> {
+        self.variable(name).filter(|value| !value.is_empty())
     }
 }

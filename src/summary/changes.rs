@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::setup::{self, Setup};
 use crate::report::Change;
-use crate::snapshot::{Api, Fact, FactKey, FrameworkId, GRAPHICS_VARIABLES, Snapshot, is_setting};
+use crate::snapshot::{Api, FactKey, FrameworkId, GRAPHICS_VARIABLES, Snapshot, is_setting};
 use crate::util::text;
 
 /// One snapshot in both its forms.
@@ -35,10 +35,6 @@ pub fn since(before: &Snapshot, now: &Snapshot) -> Vec<Change> {
         }));
     }
     changes
-}
-
-fn is_settled<T>(fact: &Fact<T>) -> bool {
-    fact.known().is_some() || fact.is_absent()
 }
 
 fn driver(day: &Day, _: &Day) -> Option<Setup> {
@@ -80,45 +76,43 @@ fn kernel(day: &Day, _: &Day) -> Option<Setup> {
 
 fn gpus(day: &Day, _: &Day) -> Option<Setup> {
     // With no driver, nothing was there to ask, and CUDA certainly sees none.
-    let is_known = is_settled(&day.machine.gpus) || day.machine.driver.cuda.failure().is_some();
+    let is_known = day.machine.gpus.is_settled() || day.machine.driver.cuda.failure().is_some();
     (is_known || day.machine.driver.libcuda.is_absent()).then(|| setup::gpus(&day.json))
 }
 
 fn toolkit(day: &Day, _: &Day) -> Option<Setup> {
-    let toolkits = Some(&day.machine.toolkits).filter(|fact| is_settled(fact))?;
-    let active = toolkits.items().iter().find(|toolkit| toolkit.active);
+    if !day.machine.toolkits.is_settled() {
+        return None;
+    }
+    let active = day.machine.active_toolkit();
     let name = active.map(|own| own.version.as_ref().map_or(own.root.clone(), ToString::to_string));
     Some(setup::of([("toolkit", name.unwrap_or_default())]))
 }
 
 fn cudnn(day: &Day, _: &Day) -> Option<Setup> {
-    let copies = Some(&day.machine.cudnn).filter(|fact| is_settled(fact))?;
+    let copies = Some(&day.machine.cudnn).filter(|fact| fact.is_settled())?;
     let version = copies.items().first().and_then(|first| first.version.known());
     Some(setup::of([("cudnn", text::list(version))]))
 }
 
 fn python(day: &Day, other: &Day) -> Option<Setup> {
-    let python = Some(&day.machine.python).filter(|fact| is_settled(fact))?.known();
+    let python = Some(&day.machine.python).filter(|fact| fact.is_settled())?.known();
     let mut facts = vec![("python", text::list(day.machine.python_version()))];
-    if let Some(python) = python.filter(|_| has_packages(day) && has_packages(other)) {
+    if let Some(python) =
+        python.filter(|_| day.machine.knows_packages() && other.machine.knows_packages())
+    {
         facts.push(("environment", without_home(day.machine, &python.prefix)));
     }
     Some(setup::of(facts))
 }
 
-/// Whether what is installed was read. A Python that is only assumed has nothing in it.
-fn has_packages(day: &Day) -> bool {
-    let python = &day.machine.python;
-    python.is_absent() || python.known().is_some_and(|own| !own.prefix.is_empty())
-}
-
 fn frameworks(day: &Day, _: &Day) -> Option<Setup> {
-    has_packages(day).then(|| setup::frameworks(&day.json))
+    day.machine.knows_packages().then(|| setup::frameworks(&day.json))
 }
 
 /// A package with no GPU code is in a snapshot only if that day's options named it.
 fn packages(day: &Day, other: &Day) -> Option<Setup> {
-    if !is_settled(&day.machine.packages) && !day.machine.python.is_absent() {
+    if !day.machine.packages.is_settled() && !day.machine.python.is_absent() {
         return None;
     }
     let listed = [day, other].into_iter().flat_map(|one| one.machine.packages.items());
@@ -140,7 +134,9 @@ fn wheels(day: &Day, _: &Day) -> Option<Setup> {
             || day.machine.packages.items().iter().any(|one| one.name == name)
     };
     let wheels = all.filter(|one| !is_said(&one.name));
-    has_packages(day).then(|| setup::of(wheels.map(|one| (one.name.as_str(), one.version.clone()))))
+    day.machine
+        .knows_packages()
+        .then(|| setup::of(wheels.map(|one| (one.name.as_str(), one.version.clone()))))
 }
 
 fn variables(day: &Day, other: &Day) -> Option<Setup> {

@@ -207,7 +207,7 @@ impl Pasted {
             changes.facts.extend(self.stated(&[FactKey::Python]).cloned());
         }
         let toolkit = |machine: &Snapshot| {
-            let active = machine.toolkits.items().iter().find(|toolkit| toolkit.active);
+            let active = machine.active_toolkit();
             active?.version.as_ref().map(Version::release)
         };
         if toolkit(&stated).is_some_and(|own| Some(own) != toolkit(machine)) {

@@ -172,9 +172,9 @@ fn is_same_cause(own: &Finding, other: &Finding) -> bool {
 }
 
 fn missing(stack: &Stack, oldest: Option<&Version>) -> Finding {
-    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().find_map(|name| {
-        Some((name, stack.machine.variable(name).filter(|folder| !folder.is_empty())?))
-    });
+    let named = ["CUDA_HOME", "CUDA_PATH"]
+        .into_iter()
+        .find_map(|name| Some((name, stack.machine.non_empty_variable(name)?)));
     let finding = codes::NVCC_MISSING.fail("The CUDA compiler, nvcc, is not found.");
     let finding = match named {
         Some((name, folder)) => finding

@@ -93,7 +93,7 @@ fn version_label(ptxas: &Ptxas) -> String {
 
 fn summary(stack: &Stack, ptxas: &Ptxas) -> (Status, String) {
     if let Some(failure) = breakage(ptxas) {
-        return (Status::Unknown, Failure::new(&failure.stage, failure.cause).to_string());
+        return (Status::Unknown, failure.without_detail().to_string());
     }
     let (version, label) = (ptxas.version.known(), version_label(ptxas));
     let too_old = stack.not_yet_supported(version, &ptxas.trials);

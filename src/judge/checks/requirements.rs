@@ -59,7 +59,7 @@ fn not_checked(requirement: &Requirement, detail: String) -> Finding {
 
 /// Whether the search ended, and gave nothing that would be used.
 fn found_none<T, U>(search: &Fact<T>, in_use: Option<U>) -> bool {
-    in_use.is_none() && (search.is_absent() || search.known().is_some())
+    in_use.is_none() && search.is_settled()
 }
 
 fn of_driver(stack: &Stack, requirement: &Requirement) -> Option<Finding> {

@@ -185,12 +185,12 @@ fn without_libdevice(stack: &Stack, toolkit: &Toolkit) -> Option<Finding> {
 
 fn stale_variable(stack: &Stack) -> Option<Finding> {
     let machine = stack.machine;
-    if machine.toolkits.known().is_none() && !machine.toolkits.is_absent() {
+    if !machine.toolkits.is_settled() {
         return None;
     }
     // Only the first that is set: the second may name the same toolkit by another path.
     let variables = [("CUDA_HOME", Origin::CudaHome), ("CUDA_PATH", Origin::CudaPath)];
-    let is_set = |name| machine.variable(name).is_some_and(|folder| !folder.is_empty());
+    let is_set = |name| machine.non_empty_variable(name).is_some();
     let (name, origin) = variables.into_iter().find(|(name, _)| is_set(name))?;
     let fix = match stack.toolkit {
         Some(toolkit) if toolkit.origin == origin => return None,

@@ -5,7 +5,7 @@ use crate::judge::fixes::limits;
 use crate::judge::fixes::project::install_and_check;
 use crate::judge::stack::Stack;
 use crate::report::{CheckId, Diagnostics, Finding, Fix, JobNeed, Status, Step, codes};
-use crate::snapshot::{Cause, Fact, Failure, Os, Outcome, Ptxas, Snapshot};
+use crate::snapshot::{Cause, DeepStage, Fact, Failure, Os, Outcome, Ptxas, Snapshot};
 use crate::util::text;
 
 /// One cause, such as a driver that used up the time, hides all that follows from it.
@@ -49,7 +49,8 @@ pub fn was_cut_short(failure: &Failure) -> bool {
 
 /// Of `--deep`. An import can take minutes on a network disk, but a small test on a GPU cannot.
 pub fn never_reached_gpu(failure: &Failure) -> bool {
-    let is_starting = failure.stage.starts_with("import ") || failure.stage.ends_with("Python");
+    let is_starting =
+        DeepStage::of(failure) == DeepStage::Import || failure.stage.ends_with("Python");
     failure.cause.prevents_check() || (failure.cause == Cause::Timeout && is_starting)
 }
 
@@ -189,11 +190,11 @@ fn frameworks(stack: &Stack) -> Vec<Finding> {
 
 fn nothing_for_deep(stack: &Stack) -> Option<Finding> {
     let machine = stack.machine;
-    let has_looked = machine.python.known().is_some() || machine.python.is_absent();
+
     let has_installed = stack.frameworks.iter().any(|framework| framework.is_installed())
         || stack.packages().any(|package| package.deep != Outcome::Skipped)
         || machine.link_tests.is_some();
-    if !stack.job.deep || machine.is_described() || !has_looked || has_installed {
+    if !stack.job.deep || machine.is_described() || !machine.python.is_settled() || has_installed {
         return None;
     }
     Some(

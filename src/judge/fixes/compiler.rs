@@ -83,7 +83,7 @@ fn is_systems(program: &str) -> bool {
 }
 
 fn from_conda(machine: &Snapshot, nvcc: &Nvcc, major: u32) -> Option<Fix> {
-    let prefix = machine.variable("CONDA_PREFIX").filter(|prefix| !prefix.is_empty())?;
+    let prefix = machine.non_empty_variable("CONDA_PREFIX")?;
     let program = |name| machine.host.os.join(prefix, name);
     let mut steps = vec![Step::conda_install([format!("gxx={major}")])];
     steps.extend(select(machine, nvcc, &program("bin/gcc"), &program("bin/g++")));

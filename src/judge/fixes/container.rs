@@ -56,7 +56,7 @@ fn capabilities_without<'a>(machine: &'a Snapshot, wanted: &str) -> Option<&'a s
     // CDI brings all that the host has, and sets this.
     let is_by_cdi = machine.variable("NVIDIA_VISIBLE_DEVICES") == Some("void");
     machine.host.container.filter(|own| *own != Container::Apptainer && !is_by_cdi)?;
-    let given = machine.variable("NVIDIA_DRIVER_CAPABILITIES").filter(|own| !own.is_empty());
+    let given = machine.non_empty_variable("NVIDIA_DRIVER_CAPABILITIES");
     let given = given.unwrap_or("compute,utility");
     (!given.split(',').any(|own| [wanted, "all"].contains(&own.trim()))).then_some(given)
 }

@@ -49,7 +49,7 @@ fn release<'a>(stack: &Stack<'a>, wanted: impl Fn(&Version) -> bool) -> Option<&
 
 pub fn install(stack: &Stack, cuda: &Version) -> Fix {
     let (machine, cuda) = (stack.machine, cuda.release());
-    let prefix = machine.variable("CONDA_PREFIX").filter(|prefix| !prefix.is_empty());
+    let prefix = machine.non_empty_variable("CONDA_PREFIX");
     // conda-forge's CUDA 11 has no compiler.
     let Some(prefix) = prefix.filter(|_| cuda.major() >= 12) else {
         return toolkit::install(stack, &cuda);

@@ -55,7 +55,7 @@ impl<'a> Stack<'a> {
             job,
             allocation,
             gpus: machine.gpus.items().iter().filter_map(visible).collect(),
-            toolkit: machine.toolkits.items().iter().find(|toolkit| toolkit.active),
+            toolkit: machine.active_toolkit(),
             ptxas: machine.ptxas.items().iter().find(|ptxas| {
                 matches!(ptxas.origin, Origin::Path | Origin::Toolkit | Origin::Assumed)
             }),

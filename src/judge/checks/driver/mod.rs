@@ -59,7 +59,7 @@ fn once_each(findings: Vec<Finding>) -> Vec<Finding> {
 
 fn summary(stack: &Stack) -> (Status, String) {
     let driver = &stack.machine.driver;
-    let briefly = |failure: &Failure| Failure::new(&failure.stage, failure.cause).to_string();
+    let briefly = |failure: &Failure| failure.without_detail().to_string();
     if search_path::off_path(stack).is_some() {
         return (Status::Unknown, "installed, but not on the library path".to_owned());
     }

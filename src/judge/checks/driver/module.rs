@@ -57,8 +57,7 @@ fn not_built(
         .fixes(kernel::provide_module(host, files, library.version.as_ref()))
         .fix(fix::reinstall(stack));
     // DKMS and akmods build a missing module while the machine boots.
-    let may_be_building = files.headers && files.builder != ModuleBuilder::Nothing;
-    if may_be_building && other_driver(stack).is_none() { finding.temporary() } else { finding }
+    if files.can_build() && other_driver(stack).is_none() { finding.temporary() } else { finding }
 }
 
 fn rejected_by_secure_boot(

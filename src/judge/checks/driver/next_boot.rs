@@ -38,7 +38,7 @@ fn likely(stack: &Stack, next: &NextBoot) -> String {
 }
 
 fn without_module(stack: &Stack, next: &NextBoot, files: &ModuleFiles) -> Option<Finding> {
-    let can_build = files.headers && files.builder != ModuleBuilder::Nothing;
+    let can_build = files.can_build();
     let why = match (files.builder, next.builds_at_boot) {
         (_, Some(true)) if can_build => return None,
         (_, None) if can_build => "It may be built while the machine boots.",

@@ -151,7 +151,7 @@ fn c_compiler(stack: &Stack, framework: &Framework) -> Option<Finding> {
     let machine = stack.machine;
     let headline = format!("{} does not find a C compiler.", profile(framework.id).name);
     let finding = codes::C_COMPILER_MISSING.fail(headline);
-    let finding = match machine.variable("CC").filter(|name| !name.is_empty()) {
+    let finding = match machine.non_empty_variable("CC") {
         Some(name) => finding
             .detail(format!("The variable CC is set to '{name}', which cannot be run."))
             .without_symptoms()

@@ -72,7 +72,7 @@ fn kept_free(stack: &Stack, gpu: Capability, free: Size) -> Size {
 
 fn fraction_of_total(stack: &Stack, name: &str, gpu: &VisibleGpu) -> Option<Finding> {
     let machine = stack.machine;
-    let value = |variable| machine.variable(variable).filter(|value| !value.is_empty());
+    let value = |variable| machine.non_empty_variable(variable);
     let fraction: f64 = match (value(JAX_FRACTION), value(JAX_OLD_FRACTION)) {
         (Some(_), Some(_)) => return Some(both_fractions(name)),
         (Some(text), None) | (None, Some(text)) => text.trim().parse().ok()?,

@@ -75,7 +75,7 @@ fn without_gpus(driver: &Driver, container: Container) -> Finding {
     let cards = driver.cards.items();
     let host_lacks_driver = driver.kernel_module.is_absent()
         && !cards.is_empty()
-        && cards.iter().all(|card| card.bound_to.as_deref() != Some("nvidia"));
+        && cards.iter().all(|card| !card.has_nvidias_driver());
     if host_lacks_driver {
         return finding.detail("The host has no running driver either. Install one there first.");
     }

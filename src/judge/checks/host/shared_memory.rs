@@ -63,7 +63,7 @@ fn too_small(stack: &Stack, shm: &SharedMemory) -> Option<Finding> {
     let gpus = stack.gpus_of_job() as u64;
     let for_nccl = NCCL_CONNECTION * NCCL_CONNECTIONS_PER_GPU * gpus;
     let are_peers = stack.gpus.iter().all(|gpu| gpu.facts.reaches_all_peers);
-    let nccl = stack.machine.link_tests.as_ref().and_then(|tests| tests.nccl.as_ref());
+    let nccl = stack.machine.nccl_test();
     let nccl_works = nccl.is_some_and(|test| test.outcome == Outcome::Ok);
     let finding = if gpus > 1 && !are_peers && !nccl_works && shm.free_bytes.0 < for_nccl {
         let rounded = Size::mib(for_nccl.div_ceil(10 << 20) * 10);

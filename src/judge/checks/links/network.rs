@@ -47,7 +47,7 @@ fn no_interface(stack: &Stack) -> Option<Finding> {
         return None;
     }
     // A job with one GPU here may still use NCCL, to reach other machines.
-    let nccl = stack.machine.link_tests.as_ref().and_then(|tests| tests.nccl.as_ref());
+    let nccl = stack.machine.nccl_test();
     let has_failed = nccl.is_some_and(|test| test.outcome.failure().is_some());
     let need = JobNeed::unless_known(has_failed, Condition::UsesSeveralGpus);
     let finding = codes::NCCL_FAILED

@@ -56,7 +56,7 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
         lacking("No GPU code was found in it.")
     } else if let Some(reason) = doubt(software, runs_nvcc || has_helpers) {
         lacking(&reason)
-    } else if runs_nvcc && stack.nvcc().known().is_none() && !stack.nvcc().is_absent() {
+    } else if runs_nvcc && !stack.nvcc().is_settled() {
         lacking("It runs nvcc, which is unknown.")
     } else if !needs.nvvm_wheels.is_empty()
         && run_time::nvvm_releases(stack, &needs.nvvm_wheels).is_empty()

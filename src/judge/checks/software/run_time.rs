@@ -139,12 +139,12 @@ fn nvvm(stack: &Stack, subject: &Subject, wheels: &[String]) -> Option<Finding> 
             too_old_for(stack, &subject.label(), &Version::new(&[oldest.major()]), Severity::Fail);
         return dropped_gpu(stack, subject, &oldest).or(too_old.map(|one| one.fixes_first(older)));
     }
-    let has_looked = machine.toolkits.known().is_some() || machine.toolkits.is_absent();
+
     let may_be_there = machine.toolkits.items().iter().any(|toolkit| toolkit.libdevice.is_some())
         // Conda's copy comes without the nvcc by which a toolkit is known.
         || machine.variable("CONDA_PREFIX") == Some(&python.prefix)
         || (python.conda.is_some() && !python.may_run());
-    if may_be_there || !has_looked {
+    if may_be_there || !machine.toolkits.is_settled() {
         return None;
     }
     let torch = stack.framework(FrameworkId::Torch).and_then(|torch| torch.cuda());

@@ -56,7 +56,7 @@ fn too_old(stack: &Stack, names: &str, path: &str, needs: &str, has: Option<&str
 /// An environment of conda's often has an old copy of its own, and can be given a new one.
 fn newer_libstdcxx(stack: &Stack, path: &str) -> Fix {
     let machine = stack.machine;
-    let Some(prefix) = machine.variable("CONDA_PREFIX").filter(|prefix| !prefix.is_empty()) else {
+    let Some(prefix) = machine.non_empty_variable("CONDA_PREFIX") else {
         return Fix::advice(
             "Install a newer libstdc++, from your distribution or from conda-forge.",
         );
