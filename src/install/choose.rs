@@ -236,7 +236,7 @@ fn unlisted_version(spec: &Spec, tag: Option<&Variant>) -> String {
 pub fn complete_cudnn_version(installed: &mut Framework, machine: &Snapshot, matrix: &Matrix) {
     let (id, release) = (installed.id, installed.release());
     let Fact::Known(build) = &mut installed.build else { return };
-    let has_major_only = build.cudnn.as_ref().is_some_and(|cudnn| cudnn.numbers().len() == 1);
+    let has_major_only = build.cudnn.as_ref().is_some_and(|cudnn| !cudnn.has_minor());
     if !profile(id).libraries.omits_cudnn_minor || !has_major_only {
         return;
     }

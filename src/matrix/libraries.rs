@@ -165,7 +165,7 @@ impl Library {
     pub fn version_in(self, cuda: &Version) -> Version {
         let major = match (self, cuda.major(), cuda.minor()) {
             (Self::Curand, ..) | (Self::Cufft, ..12, _) | (Self::Cusolver, ..11, _) => 10,
-            (Self::Cusolver, 11, 0) if cuda.numbers().len() > 1 => 10,
+            (Self::Cusolver, 11, 0) if cuda.has_minor() => 10,
             (Self::Cufft, 12, _) | (Self::Cusolver, 11 | 12, _) => 11,
             (Self::Cufft | Self::Cusolver | Self::Cusparse, 13.., _) => 12,
             _ => return cuda.clone(),
@@ -176,9 +176,7 @@ impl Library {
     fn soname_number(self, cuda: &Version) -> String {
         match (self, cuda.major()) {
             (Self::Cudart, 11) => "11.0".to_owned(),
-            (Self::Nvrtc, 11) if cuda.numbers().len() == 1 || cuda.minor() >= 2 => {
-                "11.2".to_owned()
-            }
+            (Self::Nvrtc, 11) if !cuda.has_minor() || cuda.minor() >= 2 => "11.2".to_owned(),
             (Self::Cudart, ..11) | (Self::Nvrtc | Self::Cupti, ..12) => cuda.release().to_string(),
             (_, major) => major.to_string(),
         }

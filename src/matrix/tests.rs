@@ -98,7 +98,7 @@ fn framework_tables_are_whole_and_unambiguous() {
                 assert!(!wheel.default || defaults.insert(slot), "{id} {key}");
             }
             for target in wheel.targets.0.iter().filter(|target| !target.ptx) {
-                let cuda = wheel.cuda.as_ref().filter(|cuda| cuda.numbers().len() > 1);
+                let cuda = wheel.cuda.as_ref().filter(|cuda| cuda.has_minor());
                 let support =
                     cuda.map(|cuda| matrix.architectures.support(cuda, target.capability));
                 assert!(

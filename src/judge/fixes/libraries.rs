@@ -53,7 +53,7 @@ pub fn use_existing(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]) -
     for library in libraries {
         let copy = library.others.first()?;
         let has_release = library.is(Library::Cudart) || library.is(Library::Nvrtc);
-        let release = copy.version.as_ref().filter(|own| has_release && own.numbers().len() > 1);
+        let release = copy.version.as_ref().filter(|own| has_release && own.has_minor());
         if release.is_some_and(|cuda| !can_use(stack, binary, library, cuda)) {
             return None;
         }

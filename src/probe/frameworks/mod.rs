@@ -215,7 +215,7 @@ impl ProbeContext {
 
     /// For a build that declares only its CUDA major. The kernels give the release and the targets.
     fn build_from_kernels(&self, cuda: Option<Version>, kernels: Kernels) -> Build {
-        let major = cuda.as_ref().filter(|cuda| cuda.numbers().len() == 1).map(Version::major);
+        let major = cuda.as_ref().filter(|cuda| !cuda.has_minor()).map(Version::major);
         let by_ptx = kernels.release(&self.matrix).filter(|release| Some(release.major()) == major);
         Build {
             cuda: by_ptx.or(cuda),

@@ -59,7 +59,7 @@ impl System {
         };
         let line = banner.lines().next().unwrap_or_default();
         let mut versions = line.split_whitespace().filter_map(|word| word.parse::<Version>().ok());
-        match versions.find(|version| version.numbers().len() > 1) {
+        match versions.find(|version| version.has_minor()) {
             Some(version) => {
                 Fact::Known(KernelModule { version, open: line.contains("Open Kernel Module") })
             }

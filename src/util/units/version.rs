@@ -40,6 +40,11 @@ impl Version {
         self.number(1)
     }
 
+    /// False for a major alone, which stands for any of its releases.
+    pub fn has_minor(&self) -> bool {
+        self.numbers.len() > 1
+    }
+
     /// Major and minor alone: 11.8 for 11.8.89.
     pub fn release(&self) -> Self {
         Self::new(&[self.major(), self.minor()])

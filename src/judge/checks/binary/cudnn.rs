@@ -44,7 +44,7 @@ pub fn is_too_old(binary: &Binary, library: &LibraryUse) -> bool {
         return false;
     };
     // A version given as its major alone says nothing of the minor.
-    cudnn.version.numbers().len() > 1 && cudnn.version.release() < built_with.release()
+    cudnn.version.has_minor() && cudnn.version.release() < built_with.release()
 }
 
 fn with_fixes(stack: &Stack, binary: &Binary, cudnn: &Loaded, finding: Finding) -> Finding {

@@ -135,7 +135,7 @@ fn by_cuda_version(stack: &Stack, binary: &Binary) -> Option<Finding> {
             && stack.matrix.architectures.support(cuda, gpu) != Support::Unknown
     });
     // A major alone may stand for its last release.
-    if gpus.is_empty() || cuda.numbers().len() == 1 {
+    if gpus.is_empty() || !cuda.has_minor() {
         return None;
     }
     Some(

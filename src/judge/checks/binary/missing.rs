@@ -50,7 +50,7 @@ fn zlib(stack: &Stack, binary: &Binary, zlib: &LibraryUse) -> Option<Finding> {
 fn runtime_out_of_range(stack: &Stack, binary: &Binary) -> Option<Finding> {
     let library = binary.use_of(Library::Cudart).or(binary.use_of(Library::Nvrtc))?;
     let version = library.chosen.as_ref()?.version.as_ref()?;
-    if version.numbers().len() == 1 {
+    if !version.has_minor() {
         return None;
     }
     let runtime = version.release();

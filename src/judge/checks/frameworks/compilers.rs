@@ -60,7 +60,7 @@ fn own_libdevice(framework: &Framework) -> Option<Finding> {
 /// None if only its major is known.
 fn nvrtc_version(framework: &Framework) -> Option<&Version> {
     let file = framework.use_of(Library::Nvrtc)?.chosen.as_ref()?;
-    file.version.as_ref().filter(|version| version.numbers().len() > 1)
+    file.version.as_ref().filter(|version| version.has_minor())
 }
 
 fn nvrtc_too_old(

@@ -40,7 +40,7 @@ pub fn main_file(software: &Software) -> Option<&NativeFile> {
 
 pub fn nvrtc_of(file: &NativeFile) -> Option<(&LibraryFile, &Version)> {
     let copy = file.loaded.iter().find(|library| library.is(Library::Nvrtc))?.chosen.as_ref()?;
-    Some((copy, copy.version.as_ref().filter(|version| version.numbers().len() > 1)?))
+    Some((copy, copy.version.as_ref().filter(|version| version.has_minor())?))
 }
 
 fn without_kernels(stack: &Stack, subject: &Subject, file: &NativeFile) -> Option<Finding> {

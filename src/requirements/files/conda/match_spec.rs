@@ -64,7 +64,7 @@ impl MatchSpec {
     /// Major and minor, if it allows only one such release.
     pub fn release(&self) -> Option<Version> {
         let version = Version::leading(self.version.trim_start_matches('='))?;
-        (version.numbers().len() > 1 && !self.version.contains('|')).then(|| version.release())
+        (version.has_minor() && !self.version.contains('|')).then(|| version.release())
     }
 }
 

@@ -145,9 +145,8 @@ fn tag_of_build(build: &str) -> Option<Variant> {
         return Some(Variant::new("cpu"));
     }
     let cuda = Version::leading(build.split_once("cuda")?.1)?;
-    let cuda =
-        if cuda.numbers().len() > 1 { cuda } else { Variant::new(format!("cu{cuda}")).cuda()? };
-    (cuda.numbers().len() > 1).then(|| tag_of(&cuda))
+    let cuda = if cuda.has_minor() { cuda } else { Variant::new(format!("cu{cuda}")).cuda()? };
+    (cuda.has_minor()).then(|| tag_of(&cuda))
 }
 
 fn tag_of(cuda: &Version) -> Variant {
