@@ -92,6 +92,11 @@ impl PackageSpecs {
         self.other_named.iter().chain(&self.other_listed)
     }
 
+    /// Whether the command line names this package, which is no framework.
+    pub fn names_other(&self, name: &str) -> bool {
+        self.other_named.iter().any(|spec| spec.name == name)
+    }
+
     /// All that the user names, frameworks first.
     pub fn all(&self) -> impl Iterator<Item = &Spec> {
         self.named.iter().chain(&self.listed).chain(self.others())

@@ -171,7 +171,7 @@ impl<'a> Change<'a> {
                         && !self.builds.is_empty()));
             let is_moved = !old.is_some_and(is_same) || has_own_build || needs_removal;
             // A pin on a file's package that stays could only fight the file's other pins.
-            let is_only_listed = now.job.packages.other_named.iter().all(|spec| spec.name != *name);
+            let is_only_listed = !now.job.packages.names_other(name);
             let is_left_out = match planned {
                 Some(_) => is_only_listed && !package.release.row.has_binaries(),
                 None => asked.is_none(),

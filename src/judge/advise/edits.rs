@@ -1,9 +1,8 @@
 //! What a change's commands cannot do: the edits that the user's own files and settings need.
 
 use super::change::Change;
+use super::members::pins_torch;
 use super::trial::specs_of;
-use crate::install::TORCH;
-use crate::install::catalogue::parsed;
 use crate::install::planned::{ChosenRelease, torch_in_tag};
 use crate::judge::stack::Stack;
 use crate::matrix::profiles::profile;
@@ -99,10 +98,9 @@ fn of_unknown_pins(stack: &Stack, change: &Change) -> Option<String> {
     packages.find(|spec| !spec.range.is_empty() && !spec.is_locked && !is_moved(&spec.name))?;
     // An engine, which pins PyTorch, has close limits on many other packages too.
     let is_engine = |release: &&ChosenRelease| {
-        let pins_torch = parsed(&release.row.requires)
-            .iter()
-            .any(|spec| spec.name == TORCH && spec.pinned().is_some());
-        pins_torch && is_moved(&release.name) && !stack.follows_torch(&release.name)
+        pins_torch(&release.row.requires)
+            && is_moved(&release.name)
+            && !stack.follows_torch(&release.name)
     };
     let releases = change.packages.iter().map(|package| &package.release);
     let names = text::list(releases.filter(is_engine).map(|release| &release.name));

@@ -216,12 +216,15 @@ fn asked_member(stack: &Stack, spec: &Spec, subjects: &[String]) -> Option<Membe
     Some(Member { name: name.clone(), asked: Some(spec.clone()), installed, role })
 }
 
+/// Whether these requirements allow only one release of PyTorch.
+pub fn pins_torch(requires: &[String]) -> bool {
+    parsed(requires).iter().any(|spec| spec.name == TORCH && spec.pinned().is_some())
+}
+
 fn role_of(stack: &Stack, name: &str, is_meant: impl Fn(&Exact) -> bool) -> Role {
     let rows = stack.matrix.releases().package.get(name).into_iter().flat_map(|rows| rows.values());
     let meant: Vec<_> = rows.filter(|row| row.versions.0.iter().any(&is_meant)).collect();
-    let pins_torch = |requires: &[String]| {
-        parsed(requires).iter().any(|spec| spec.name == TORCH && spec.pinned().is_some())
-    };
+
     if meant.is_empty() {
         return Role::Unlisted;
     }

@@ -7,7 +7,7 @@ use super::obstacle::{self, Obstacle};
 use super::search::{Proposal, Search};
 use super::trial::{Trial, is_about_compiling, lacks_libraries, specs_of};
 use crate::judge::checks;
-use crate::judge::fixes::driver::last_branch;
+use crate::judge::fixes::driver::{known_branches, last_branch};
 use crate::judge::stack::Stack;
 use crate::matrix::Published;
 use crate::matrix::profiles::profile;
@@ -279,8 +279,7 @@ fn with_newer_driver(
 /// The newest driver branch that supports these GPUs.
 fn newest_branch(stack: &Stack) -> Option<u32> {
     let last = last_branch(stack);
-    let mut branches = stack.matrix.cuda.release.values().map(|row| row.linux_driver.major());
-    branches.rfind(|branch| last.is_none_or(|last| *branch <= last))
+    known_branches(stack).rfind(|branch| last.is_none_or(|last| *branch <= last))
 }
 
 /// What else to know before installing.

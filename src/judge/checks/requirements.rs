@@ -120,7 +120,7 @@ fn of_gpus(stack: &Stack, requirement: &Requirement) -> Option<Finding> {
         Subject::Feature(feature) => gpu.compute_capability >= Some(feature.oldest_gpu()),
         _ => gpu.compute_capability.is_some_and(|own| requirement.accepts(&own.to_version())),
     };
-    let failing: Vec<_> = stack.gpus.iter().filter(|gpu| gpu.used && !meets(gpu.facts)).collect();
+    let failing: Vec<_> = stack.used_gpus().filter(|gpu| !meets(gpu.facts)).collect();
     let finding = if stack.gpus.is_empty() {
         not_checked(requirement, super::why_no_gpu(stack).to_owned()).hidden_by_missing_gpus()
     } else {

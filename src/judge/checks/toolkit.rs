@@ -117,7 +117,7 @@ fn newer_than_driver(stack: &Stack, toolkit: &Toolkit) -> Option<Finding> {
     if stack.driver_fit(cuda) != DriverFit::WithoutJit {
         return None;
     }
-    let needed = stack.matrix.cuda.paired_driver(cuda, stack.machine.host.os);
+    let needed = stack.paired_driver(cuda);
     let target = stack.oldest_gpu().map_or("native".to_owned(), Capability::sm);
     Some(
         codes::TOOLKIT_NEWER_THAN_DRIVER

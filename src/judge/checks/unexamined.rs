@@ -145,7 +145,7 @@ fn health(stack: &Stack) -> Option<Finding> {
 
 /// A saved snapshot may have been taken for a job with fewer GPUs.
 fn left_alone(stack: &Stack) -> Option<Finding> {
-    let untested = stack.gpus.iter().filter(|gpu| gpu.used && gpu.facts.left_alone);
+    let untested = stack.used_gpus().filter(|gpu| gpu.facts.left_alone);
     let numbers: Vec<usize> = untested.map(|gpu| gpu.index).collect();
     (!numbers.is_empty()).then(|| {
         codes::NOT_CHECKED

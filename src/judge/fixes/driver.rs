@@ -103,7 +103,7 @@ pub fn install_open(stack: &Stack, running: &Version) -> Fix {
 }
 
 /// The driver branch of each CUDA release, the oldest first.
-fn known_branches(stack: &Stack) -> impl DoubleEndedIterator<Item = u32> {
+pub fn known_branches(stack: &Stack) -> impl DoubleEndedIterator<Item = u32> {
     stack.matrix.cuda.release.values().map(|row| row.linux_driver.major())
 }
 

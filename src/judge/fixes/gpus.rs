@@ -27,7 +27,7 @@ pub fn ask_scheduler(machine: &Snapshot, count: usize) -> Option<Fix> {
 
 /// Moves the job to visible GPUs that pass `suits`, if there are enough.
 pub fn use_others(stack: &Stack, suits: impl Fn(&Gpu) -> bool) -> Option<Fix> {
-    let needed = stack.gpus.iter().filter(|gpu| gpu.used).count();
+    let needed = stack.used_gpus().count();
     let good: Vec<usize> =
         stack.gpus.iter().filter(|gpu| suits(gpu.facts)).map(|gpu| gpu.index).collect();
     if good.len() < needed || good.len() == stack.gpus.len() {

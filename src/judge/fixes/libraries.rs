@@ -87,7 +87,7 @@ pub(super) fn can_use(
 ) -> bool {
     let (build, release) = (binary.build, cuda.release());
     let compiles = library.is(Library::Nvrtc) && library.need == Need::Required;
-    let mut gpus = stack.gpus.iter().filter(|gpu| gpu.used && compiles);
+    let mut gpus = stack.used_gpus().filter(|_| compiles);
     // Code for an older GPU of the same major runs too.
     let is_refused = |gpu| match stack.matrix.architectures.support(cuda, gpu) {
         Support::NotYet { .. } => !stack.supports_major_of(cuda, gpu),

@@ -11,7 +11,7 @@ pub fn upgrade_driver(stack: &Stack, needed: Option<Version>) -> Option<Fix> {
         let build = framework.build.known()?;
         let gpus = stack.gpus_where(|gpu| stack.coverage(build, gpu) == Coverage::Ptx);
         let cuda = build.cuda.as_ref().filter(|_| !gpus.is_empty())?;
-        stack.matrix.cuda.paired_driver(cuda, stack.machine.host.os)
+        stack.paired_driver(cuda)
     });
     let higher = for_ptx.max().filter(|ptx| needed.as_ref().is_some_and(|needed| ptx > needed));
     higher

@@ -21,9 +21,9 @@ pub fn for_finding<'a>(stack: &Stack<'a>, finding: &Finding) -> Stack<'a> {
 
 /// For when no release suits the GPUs and the driver.
 pub fn no_release(stack: &Stack) -> &'static str {
-    let in_use = || stack.gpus.iter().filter(|gpu| gpu.used);
     let supports_gpus = |cuda: &Version| {
-        in_use()
+        stack
+            .used_gpus()
             .filter_map(|gpu| gpu.facts.compute_capability)
             .all(|gpu| stack.matrix.architectures.support(cuda, gpu) == Support::Yes)
     };

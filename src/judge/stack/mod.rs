@@ -65,11 +65,16 @@ impl<'a> Stack<'a> {
         }
     }
 
+    /// Those of the visible GPUs that the job uses.
+    pub fn used_gpus(&self) -> impl Iterator<Item = &VisibleGpu<'a>> {
+        self.gpus.iter().filter(|gpu| gpu.used)
+    }
+
     /// How many GPUs the job has on this machine. If nobody says, it may use all that it sees.
     pub fn gpus_of_job(&self) -> usize {
         match (self.allocation.rank, self.allocation.count) {
             (Some(rank), _) => rank.count.unwrap_or(self.machine.visible_gpus()),
-            (None, Some(_)) => self.gpus.iter().filter(|gpu| gpu.used).count(),
+            (None, Some(_)) => self.used_gpus().count(),
             (None, None) => self.gpus.len(),
         }
     }
@@ -105,6 +110,11 @@ impl<'a> Stack<'a> {
     /// "Your driver is 535.129.03 (CUDA 12.2)."
     pub fn your_driver(&self) -> String {
         format!("Your driver is {}.", self.driver_label())
+    }
+
+    /// The driver that came with a CUDA release, for this system.
+    pub fn paired_driver(&self, cuda: &Version) -> Option<Version> {
+        self.matrix.cuda.paired_driver(cuda, self.machine.host.os)
     }
 
     pub fn caller(&self) -> Caller {

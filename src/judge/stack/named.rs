@@ -27,8 +27,7 @@ impl<'a> Stack<'a> {
     }
 
     pub fn is_on_command_line(&self, package: &Software) -> bool {
-        let mut named = self.job.packages.other_named.iter();
-        named.any(|spec| spec.name == package.name) || self.is_run(package)
+        self.job.packages.names_other(&package.name) || self.is_run(package)
     }
 
     fn is_run(&self, package: &Software) -> bool {

@@ -170,8 +170,7 @@ fn through_egl(stack: &Stack, chain: &VendorChain, headline: &str) -> Vec<Findin
 }
 
 fn on_mig(stack: &Stack, api: Api, headline: &str) -> Option<Finding> {
-    let mut used = stack.gpus.iter().filter(|gpu| gpu.used);
-    used.find(|gpu| gpu.facts.is_mig_instance && api != Api::Opencl).map(|gpu| {
+    stack.used_gpus().find(|gpu| gpu.facts.is_mig_instance && api != Api::Opencl).map(|gpu| {
         codes::GRAPHICS_UNAVAILABLE
             .fail(headline)
             .detail(format!("{} is a MIG instance, and those have no graphics.", gpu.label()))

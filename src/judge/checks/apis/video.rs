@@ -81,10 +81,6 @@ impl<'a> Use<'a> {
         Self { stack, api, need, codecs: codecs.collect(), linking: linking.collect(), builds }
     }
 
-    fn gpus(&self) -> impl Iterator<Item = &VisibleGpu<'a>> {
-        self.stack.gpus.iter().filter(|gpu| gpu.used)
-    }
-
     fn names(&self) -> Vec<String> {
         let linking = self.linking.iter().map(|(one, _)| one);
         linking.chain(self.builds.iter().map(|(one, _)| one)).map(|one| one.name.clone()).collect()
@@ -144,7 +140,7 @@ impl<'a> Use<'a> {
             let own = stack.matrix.codecs(api, gpu)?;
             Some(!own.is_empty() && self.codecs.iter().all(|codec| own.contains(codec)))
         };
-        let gpu = self.gpus().find(|gpu| serves(gpu.facts) == Some(false))?;
+        let gpu = self.stack.used_gpus().find(|gpu| serves(gpu.facts) == Some(false))?;
         let own = stack.matrix.codecs(api, gpu.facts)?;
         let (verb, engine) =
             if api == Api::Nvenc { ("encode", "encoder") } else { ("decode", "decoder") };
@@ -270,7 +266,7 @@ impl<'a> Use<'a> {
         let is_open = |build: &Avcodec| build.nvenc_version.is_none() || self.offered().is_none();
         let reason = if stack.gpus.is_empty() {
             why_no_gpu(stack).to_owned()
-        } else if let Some(gpu) = self.gpus().find(is_unknown) {
+        } else if let Some(gpu) = self.stack.used_gpus().find(is_unknown) {
             format!("The tables do not say whether {} has it.", gpu.label())
         } else {
             let (software, _) = encoding.find(|(_, build)| is_open(build))?;
@@ -287,7 +283,8 @@ impl<'a> Use<'a> {
 
     fn summary(&self) -> String {
         let api = self.api;
-        let codecs = self.gpus().filter_map(|gpu| self.stack.matrix.codecs(api, gpu.facts));
+        let codecs =
+            self.stack.used_gpus().filter_map(|gpu| self.stack.matrix.codecs(api, gpu.facts));
         let codecs = text::list(codecs.min_by_key(|own| own.len()).unwrap_or_default());
         let version = self.offered().filter(|_| api == Api::Nvenc).map(|own| format!(" {own}"));
         let limit = match self.stack.machine.apis.known() {

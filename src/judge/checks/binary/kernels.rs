@@ -91,7 +91,7 @@ fn only_ptx(stack: &Stack, binary: &Binary, gpus: &GpuSet, severity: Severity) -
     }
     let (label, models) = (&binary.label, gpus.models());
     if let Some(cuda) = binary.cuda().filter(|cuda| stack.refuses_ptx_of(cuda)) {
-        let needed = stack.matrix.cuda.paired_driver(cuda, stack.machine.host.os);
+        let needed = stack.paired_driver(cuda);
         return Some(
             codes::NO_KERNELS_FOR_GPU
                 .finding(severity, format!("{label} needs a newer driver for {models}."))

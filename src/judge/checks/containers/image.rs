@@ -53,10 +53,6 @@ pub fn check(stack: &Stack, image: &Image, engines: &[Routes], diagnostics: &mut
 }
 
 impl<'a> ImageOnHost<'a> {
-    fn gpus(&self) -> impl Iterator<Item = &'a VisibleGpu<'a>> {
-        self.stack.gpus.iter().filter(|gpu| gpu.used)
-    }
-
     fn gap(&self) -> Option<Finding> {
         let stack = self.stack;
         let (reason, advice) = match self.image.cuda() {
@@ -100,7 +96,7 @@ impl<'a> ImageOnHost<'a> {
                 None => Some(Unmet::Invalid),
             }
         };
-        let gpus = || self.gpus().map(Some).chain(stack.gpus.is_empty().then_some(None));
+        let gpus = || self.stack.used_gpus().map(Some).chain(stack.gpus.is_empty().then_some(None));
         requirements.iter().find_map(|own| gpus().find_map(|gpu| on_gpu(own, gpu)))
     }
 
@@ -157,8 +153,7 @@ impl<'a> ImageOnHost<'a> {
     fn newer_driver_or_older_image(&self) -> Vec<Fix> {
         let stack = self.stack;
         let cuda = self.image.cuda().filter(|cuda| stack.driver_fit(cuda) != DriverFit::Full);
-        let needed =
-            cuda.and_then(|cuda| stack.matrix.cuda.paired_driver(&cuda, stack.machine.host.os));
+        let needed = cuda.and_then(|cuda| stack.paired_driver(&cuda));
         let older = stack
             .driver_cuda()
             .map(|own| Fix::advice(format!("Use a tag of the image for CUDA {own} or older.")));
@@ -201,13 +196,14 @@ impl<'a> ImageOnHost<'a> {
 
     fn why_compat_fails(&self) -> Option<String> {
         let gpu = self
-            .gpus()
+            .stack
+            .used_gpus()
             .find(|gpu| self.image.has_compat() && self.allows_compat(gpu) == Some(false))?;
         Some(format!("The image brings a newer libcuda, but {} does not allow that.", gpu.label()))
     }
 
     fn has_forward_compatibility(&self) -> bool {
-        let mut gpus = self.gpus().peekable();
+        let mut gpus = self.stack.used_gpus().peekable();
         self.image.lists_branches()
             && gpus.peek().is_some()
             && gpus.all(|gpu| self.allows_compat(gpu) == Some(true))
@@ -227,7 +223,7 @@ impl<'a> ImageOnHost<'a> {
 
     fn of_gpus(&self) -> Option<Finding> {
         let (table, cuda) = (&self.stack.matrix.architectures, self.image.cuda()?);
-        self.gpus().find_map(|gpu| {
+        self.stack.used_gpus().find_map(|gpu| {
             let capability = gpu.facts.compute_capability?;
             let finding = |age| {
                 codes::NO_KERNELS_FOR_GPU

@@ -117,7 +117,7 @@ pub fn nvml_mismatch(stack: &Stack) -> Option<Finding> {
     }
     let finding = mismatch(stack, driver.libnvml.known())
         .detail("CUDA still works. nvidia-smi and jobs on several GPUs (NCCL) do not.");
-    let uses_several = stack.gpus.iter().filter(|gpu| gpu.used).count() > 1;
+    let uses_several = stack.used_gpus().count() > 1;
     Some(finding.needed(JobNeed::unless_known(uses_several, Condition::UsesSeveralGpus)))
 }
 

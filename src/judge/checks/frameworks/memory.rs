@@ -15,7 +15,7 @@ const TO_SHARE: &str = "To share the GPU with other programs, let it take memory
 
 pub fn reserves_too_much(stack: &Stack, framework: &Framework) -> Option<Finding> {
     // The fullest GPU of the job speaks for all.
-    let gpu = stack.gpus.iter().filter(|gpu| gpu.used).min_by_key(|gpu| gpu.facts.free_bytes)?;
+    let gpu = stack.used_gpus().min_by_key(|gpu| gpu.facts.free_bytes)?;
     let name = profile(framework.id).name;
     let finding = match profile(framework.id).preallocation {
         Preallocation::None => return None,

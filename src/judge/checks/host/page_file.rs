@@ -8,7 +8,7 @@ pub fn too_small(stack: &Stack) -> Option<Finding> {
     let commit = stack.machine.host.commit.as_ref()?;
     let limit = commit.page_file_limit_bytes?;
     let room = commit.available_bytes.plus(limit.minus(commit.page_file_bytes));
-    let gpus = stack.gpus.iter().filter(|gpu| gpu.used && !gpu.facts.tcc);
+    let gpus = stack.used_gpus().filter(|gpu| !gpu.facts.tcc);
     // Few jobs fill a GPU, so without --min-vram half of it must be unusable.
     let need =
         |gpu: &VisibleGpu| stack.job.min_vram.or(gpu.facts.free_bytes.map(|free| Size(free.0 / 2)));

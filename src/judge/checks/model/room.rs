@@ -21,7 +21,7 @@ pub struct Room<'a> {
 
 /// Tensor parallelism where the heads allow it, else whole layers.
 pub fn layout(stack: &Stack, model: &Model) -> Layout {
-    let used = stack.gpus.iter().filter(|gpu| gpu.used).count();
+    let used = stack.used_gpus().count();
     let count = if stack.allocation.rank.is_some() { stack.gpus_of_job() } else { used };
     match stack.job.serving.parallel {
         Some((tensor, stages)) => Layout { tensor, stages },
@@ -39,7 +39,7 @@ pub fn layout_for(model: &Model, gpus: u64) -> Layout {
 impl<'a> Room<'a> {
     /// None if the memory of one of the GPUs is unknown.
     pub fn of(stack: &Stack<'a>, layout: Layout) -> Option<Self> {
-        let used = stack.gpus.iter().filter(|gpu| gpu.used).take(layout.gpus() as usize);
+        let used = stack.used_gpus().take(layout.gpus() as usize);
         let gpus: Vec<VisibleGpu> = used.copied().collect();
         let sizes = |gpu: &VisibleGpu| {
             let free = gpu.facts.free_bytes?;

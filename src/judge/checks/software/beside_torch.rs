@@ -94,7 +94,7 @@ fn numpy(stack: &Stack, torch: &Framework) -> Option<Finding> {
 
 /// Whether it is held to an older release. PyTorch's own packages take any NumPy.
 fn may_limit_numpy(stack: &Stack, spec: &Spec) -> bool {
-    let is_of_torch = stack.matrix.packages().on_pytorch_index.contains(&spec.name);
+    let is_of_torch = stack.follows_torch(&spec.name);
     spec.name != "numpy" && !is_of_torch && !spec.allows(&Version::new(&[u32::MAX]))
 }
 

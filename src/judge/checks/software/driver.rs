@@ -58,8 +58,7 @@ fn lacks_function(stack: &Stack, subject: &Subject) -> Option<Finding> {
     let newer = subject.software.files.iter().flat_map(missing);
     let newer = newer.filter(|(first, ..)| first.is_none_or(|first| first > own));
     let (first, name, file) = newer.max_by_key(|(first, ..)| (first.is_none(), *first))?;
-    let needed =
-        first.and_then(|first| stack.matrix.cuda.paired_driver(first, stack.machine.host.os));
+    let needed = first.and_then(|first| stack.paired_driver(first));
     // A program looks for a function only when it calls it.
     let need = if subject.is_program || file.is_plugin {
         JobNeed::OnlyIf(Condition::UsesThatPart)

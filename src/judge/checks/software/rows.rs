@@ -14,7 +14,7 @@ pub fn of_packages(stack: &Stack, subjects: &[Subject]) -> Vec<SoftwareRow> {
     for spec in unknown::unseen_specs(stack) {
         let version = spec.pinned().map(|version| version.to_string()).unwrap_or_default();
         let basis = Basis::Lacking("It is not installed, and no table describes it.".to_owned());
-        let is_named = stack.job.packages.other_named.iter().any(|own| own.name == spec.name);
+        let is_named = stack.job.packages.names_other(&spec.name);
         let row = SoftwareRow::new(CheckId::Packages, &spec.name, &version, basis).planned(true);
         rows.push(row.with_importance(if is_named {
             Importance::Aside
@@ -39,7 +39,7 @@ fn row(stack: &Stack, subject: &Subject, all: &[Subject]) -> Option<SoftwareRow>
         || !needs.nvvm_wheels.is_empty();
     let is_listed = has_gpu_code
         || software.faults().next().is_some()
-        || stack.job.packages.other_named.iter().any(|spec| spec.name == software.name)
+        || stack.job.packages.names_other(&software.name)
         || stack.users_of(FrameworkId::Triton).any(|one| one.name == software.name)
         || !software.runs_on.is_empty()
         || !needs.runs_on.is_empty();

@@ -69,7 +69,7 @@ fn without_kernels(stack: &Stack, subject: &Subject, file: &NativeFile) -> Optio
     if !stack.refuses_ptx_of(&release) {
         return None;
     }
-    let needed = stack.matrix.cuda.paired_driver(&release, stack.machine.host.os);
+    let needed = stack.paired_driver(&release);
     let finding = codes::DRIVER_TOO_OLD
         .fail(format!("The driver is too old for {label}."))
         .detail(format!("{compiles}, and gives them to the driver as PTX."))

@@ -46,7 +46,7 @@ pub fn unseen_specs<'a>(stack: &'a Stack) -> impl Iterator<Item = &'a Spec> {
         let adds_nothing = |rows: &BTreeMap<_, Row>| {
             (has_torch || spec.is_locked) && !rows.values().any(Row::has_binaries)
         };
-        let is_named = packages.other_named.iter().any(|own| own.name == spec.name);
+        let is_named = packages.names_other(&spec.name);
         match rows() {
             Some(rows) => !adds_nothing(rows),
             None => is_named || is_unread(spec) || has_gpu_tag(spec),
