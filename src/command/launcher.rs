@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 use super::CommandReading;
 use super::engine::numbers;
 use super::options::ProgramOptions;
-use super::process::{MASK, ProcessState, Word};
+use super::process::{ProcessState, Word};
 use crate::matrix::commands::{ProgramKind, Setting};
-use crate::snapshot::{GpuCount, GpuRequest, Sharing};
+use crate::snapshot::{GpuCount, GpuRequest, Sharing, VISIBLE_DEVICES};
 use crate::util::text;
 
 pub fn read(options: &mut ProgramOptions, reading: &mut CommandReading) {
@@ -45,7 +45,7 @@ fn deepspeed(
     stated: Option<GpuCount>,
 ) -> GpuRequest {
     if let Some(GpuCount::First(_)) = stated {
-        process.unset(MASK);
+        process.unset(VISIBLE_DEVICES);
     }
     let included =
         options.value(Setting::Devices, |list| numbers(list.strip_prefix("localhost:")?, ""));
@@ -58,7 +58,7 @@ fn deepspeed(
 }
 
 fn set_mask(process: &mut ProcessState, gpus: &[usize]) -> Option<GpuCount> {
-    process.set(MASK, text::join(gpus, ","));
+    process.set(VISIBLE_DEVICES, text::join(gpus, ","));
     NonZeroUsize::new(gpus.len()).map(GpuCount::First)
 }
 

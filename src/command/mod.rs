@@ -23,11 +23,11 @@ use crate::judge::job::{Command, Installer};
 use crate::matrix::commands::{CommandTable, ProgramKind, Syntax};
 use crate::report::{Certainty, Condition, JobNeed};
 use crate::requirements::{Action, InstallCommand};
-use crate::snapshot::GpuRequest;
+use crate::snapshot::{GpuRequest, VISIBLE_DEVICES};
 pub use engine::Server;
 use options::ProgramOptions;
 pub use process::ProcessState;
-use process::{MASK, Word};
+use process::Word;
 use python::EntryPoint;
 use trace::{Start, Trace};
 
@@ -48,7 +48,7 @@ pub struct CommandReading {
 }
 
 pub fn read(words: &[OsString], process: ProcessState, table: &CommandTable) -> CommandReading {
-    let mask = process.get(MASK).map(OsStr::to_owned);
+    let mask = process.get(VISIBLE_DEVICES).map(OsStr::to_owned);
     let start = Trace::follow(words, process, table);
     let mut reading = CommandReading::of(&start);
     let EntryPoint { name, is_module, arguments, certainty } = python::what_it_runs(&start, table);
@@ -65,7 +65,7 @@ pub fn read(words: &[OsString], process: ProcessState, table: &CommandTable) -> 
         None => reading.note_choice_of_gpus(&arguments),
     }
     reading.add_install(&name, &arguments);
-    reading.command.sets_mask = reading.process.get(MASK) != mask.as_deref();
+    reading.command.sets_mask = reading.process.get(VISIBLE_DEVICES) != mask.as_deref();
     reading
 }
 

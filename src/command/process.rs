@@ -6,9 +6,8 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use crate::probe::{self, files};
+use crate::snapshot::VISIBLE_DEVICES;
 use crate::util::text;
-
-pub const MASK: &str = "CUDA_VISIBLE_DEVICES";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Word {
@@ -92,13 +91,13 @@ impl ProcessState {
 
     /// Leaves only the visible GPUs with these numbers visible. None if there is no such GPU.
     pub fn pick_gpus(&mut self, numbers: &[usize]) -> Option<()> {
-        let Some(mask) = self.get(MASK) else {
-            self.set(MASK, text::join(numbers, ","));
+        let Some(mask) = self.get(VISIBLE_DEVICES) else {
+            self.set(VISIBLE_DEVICES, text::join(numbers, ","));
             return Some(());
         };
         let visible = Vec::from_iter(mask.to_str()?.split(','));
         let picked: Option<Vec<_>> = numbers.iter().map(|number| visible.get(*number)).collect();
-        self.set(MASK, text::join(picked?, ","));
+        self.set(VISIBLE_DEVICES, text::join(picked?, ","));
         Some(())
     }
 }

@@ -13,9 +13,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use super::process::{MASK, ProcessState, Word};
+use super::process::{ProcessState, Word};
 use super::trace::{Start, Trace};
 use crate::matrix::commands::CommandTable;
+use crate::snapshot::VISIBLE_DEVICES;
 
 const MAX_STEPS: usize = 6;
 
@@ -369,7 +370,7 @@ fn is_right_whenever_certain(shell: &str) {
         }
         let last = records.keys().next_back();
         let job = Some(&start.name).filter(|name| name.starts_with("job"));
-        let stays = start.process.get(MASK).is_none_or(|mask| !mask.is_empty())
+        let stays = start.process.get(VISIBLE_DEVICES).is_none_or(|mask| !mask.is_empty())
             && line.contains("DEVICES= ");
         // A later step that is given no GPU is not the job.
         prop_assert!(last <= job || stays, "{last:?} ran after {}", start.name);

@@ -4,11 +4,12 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::options::ProgramOptions;
-use super::process::{MASK, ProcessState, Word, program_name};
+use super::process::{ProcessState, Word, program_name};
 use super::{python, shell};
 use crate::matrix::commands::{CommandTable, ProgramKind, Setting, Syntax};
 use crate::probe::files;
 use crate::report::Certainty;
+use crate::snapshot::VISIBLE_DEVICES;
 
 /// Far above any start script. What is past a limit is not followed.
 pub const MAX_SCRIPT_BYTES: usize = 64 << 10;
@@ -136,7 +137,10 @@ impl<'t> Trace<'t> {
             return self.start_wrapper(&name, syntax, process, &arguments[taken..], is_last);
         }
         let program = process.which(word);
-        let head = program.as_deref().and_then(|path| read_start(path, 1024)).unwrap_or_default();
+        let head = program
+            .as_deref()
+            .and_then(|path| files::read_start_as_text(path, 1024))
+            .unwrap_or_default();
         let python = program.as_deref().and_then(|path| python::of_program(path, &head, &process));
         if let (Some(script), None, None) = (&program, row, &python)
             && let Some(mut words) = shell_of_script(&head)
@@ -166,11 +170,12 @@ impl<'t> Trace<'t> {
         }
         let is_aside = matches!(kind, ProgramKind::Reader | ProgramKind::Writer);
         let has_no_gpu =
-            start.process.get(MASK).is_some_and(|mask| mask.is_empty() || mask == "-1");
+            start.process.get(VISIBLE_DEVICES).is_some_and(|mask| mask.is_empty() || mask == "-1");
         let earlier = self.job.as_ref().filter(|_| self.jobs > 0);
         let is_helper = earlier.is_some_and(|earlier| {
             is_aside
-                || (has_no_gpu && earlier.process.get(MASK) != start.process.get(MASK))
+                || (has_no_gpu
+                    && earlier.process.get(VISIBLE_DEVICES) != start.process.get(VISIBLE_DEVICES))
                 || (self.is_known_gpu_job(earlier) && !self.is_known_gpu_job(&start))
         });
         if !is_helper {
@@ -237,8 +242,9 @@ impl<'t> Trace<'t> {
     ) {
         let programs = python::programs_of_uv(process);
         let script = words.first().and_then(Word::text).filter(|word| word.ends_with(".py"));
-        let text =
-            script.and_then(|script| read_start(&process.folder.join(script), MAX_SCRIPT_BYTES));
+        let text = script.and_then(|script| {
+            files::read_start_as_text(&process.folder.join(script), MAX_SCRIPT_BYTES as u64)
+        });
         let has_own_packages = text.is_some_and(|text| text.contains("# /// script"));
         if options.text(Setting::NoSync).is_none() || programs.is_none() || has_own_packages {
             self.doubt_files("lets uv install packages");
@@ -259,11 +265,6 @@ fn because(reason: &str) -> Certainty {
         "This is not certain, because {reason}. To be sure, put `cuda-preflight run --` right \
          before the job's own program."
     ))
-}
-
-pub fn read_start(path: &Path, bytes: usize) -> Option<String> {
-    let start = files::read_start(path, bytes as u64).ok()?;
-    Some(String::from_utf8_lossy(&start).into_owned())
 }
 
 /// The words of a script's first line, if they name a shell.

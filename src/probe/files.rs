@@ -52,6 +52,10 @@ pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn read_start_as_text(path: &Path, limit: u64) -> Option<String> {
+    Some(String::from_utf8_lossy(&read_start(path, limit).ok()?).into_owned())
+}
+
 pub fn read_text(path: impl AsRef<Path>) -> Option<String> {
     read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }

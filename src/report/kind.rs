@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::symptoms::Symptom;
 use super::{CheckId, Fix, ReportedFix, Step};
+use crate::util::list::push_once;
 
 /// All that is the same for every finding with one code. `explain` and the docs are made from it.
 pub struct Kind {
@@ -126,9 +127,7 @@ impl Kind {
     pub fn typical_errors(&self) -> Vec<&'static str> {
         let mut lines = Vec::new();
         for symptom in self.symptoms {
-            if !lines.contains(&symptom.line) {
-                lines.push(symptom.line);
-            }
+            push_once(&mut lines, symptom.line);
         }
         lines
     }

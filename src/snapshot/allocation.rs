@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::str::FromStr;
 
+pub const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+
 /// The value of `--gpus`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum GpuCount {
@@ -117,7 +119,7 @@ fn number(variables: &Variables, name: &str) -> Option<usize> {
 }
 
 fn mask(variables: &Variables) -> Option<Vec<&str>> {
-    Some(variables.get("CUDA_VISIBLE_DEVICES")?.split_terminator(',').map(str::trim).collect())
+    Some(variables.get(VISIBLE_DEVICES)?.split_terminator(',').map(str::trim).collect())
 }
 
 /// The variables in which one kind of launcher numbers its processes.

@@ -4,6 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::{End, ShellReader};
 use crate::command::process::{ProcessState, Word};
+use crate::util::text::has_word;
 
 /// They change nothing that a job could see.
 const HARMLESS: &str = "[ disown false hash jobs kill pwd test times type umask wait";
@@ -23,7 +24,7 @@ impl ShellReader<'_, '_> {
         let name = words.first().and_then(Word::text).unwrap_or_default();
         let arguments = words.get(1..).unwrap_or_default();
         let first = arguments.first().and_then(Word::text);
-        let is_in = |names: &str| names.split(' ').any(|own| own == name);
+        let is_in = |names: &str| has_word(names, name);
         if self.state.functions.contains(name) {
             return self.doubt(&format!("the function {name}"));
         }

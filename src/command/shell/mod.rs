@@ -15,7 +15,8 @@ use brush_parser::ast::{
 use brush_parser::{Parser, ParserOptions};
 
 use super::process::{ProcessState, Word, program_name};
-use super::trace::{MAX_SCRIPT_BYTES, Trace, read_start};
+use super::trace::{MAX_SCRIPT_BYTES, Trace};
+use crate::probe::files;
 use state::ShellState;
 
 pub const NAMES: [&str; 5] = ["sh", "bash", "dash", "ash", "zsh"];
@@ -110,7 +111,10 @@ fn blocks(text: &str) -> usize {
 
 impl ShellReader<'_, '_> {
     fn file(&mut self, path: &Path, is_last: bool) -> End {
-        let text = read_start(&self.state.process.folder.join(path), MAX_SCRIPT_BYTES + 1);
+        let text = files::read_start_as_text(
+            &self.state.process.folder.join(path),
+            MAX_SCRIPT_BYTES as u64 + 1,
+        );
         // An earlier step may have written it.
         if text.is_none() || !self.trace.knows_files() {
             self.doubt(&format!("the script {}", program_name(path)));

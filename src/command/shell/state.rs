@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use super::ShellReader;
 use crate::command::process::{ProcessState, Word};
 use crate::probe::files;
+use crate::util::text::has_word;
 
 /// The variables that dash or bash set by themselves, besides PWD and those that start with BASH.
 const SHELLS_OWN: &str = "COLUMNS DIRSTACK EPOCHREALTIME EPOCHSECONDS EUID FUNCNAME GROUPS HISTCMD IFS \
@@ -64,7 +65,7 @@ impl ShellState {
             return Some(Word::Unknown);
         }
         let value = self.process.get(name).map(Word::of).or(self.locals.get(name).cloned());
-        value.or(DEFAULTED.split(' ').any(|own| own == name).then_some(Word::Unknown))
+        value.or(has_word(DEFAULTED, name).then_some(Word::Unknown))
     }
 
     pub fn unset(&mut self, name: &str) {
@@ -75,7 +76,7 @@ impl ShellState {
 }
 
 fn is_shells_own(name: &str) -> bool {
-    name.starts_with("BASH") || SHELLS_OWN.split(' ').any(|own| own == name)
+    name.starts_with("BASH") || has_word(SHELLS_OWN, name)
 }
 
 impl ShellReader<'_, '_> {

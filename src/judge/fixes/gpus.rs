@@ -2,10 +2,8 @@
 
 use crate::judge::stack::Stack;
 use crate::report::{Fix, Step};
-use crate::snapshot::{Gpu, Scheduler, Snapshot};
+use crate::snapshot::{Gpu, Scheduler, Snapshot, VISIBLE_DEVICES};
 use crate::util::text;
-
-pub const VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
 
 pub fn show_all() -> Fix {
     Fix::new("Let CUDA see every GPU.", [Step::UnsetVariable(VISIBLE_DEVICES)])

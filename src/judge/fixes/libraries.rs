@@ -6,6 +6,7 @@ use crate::matrix::Support;
 use crate::matrix::libraries::Library;
 use crate::report::{Fix, Install, Installable, Step};
 use crate::snapshot::{LibraryUse, Need, Origin, folder_of};
+use crate::util::list::push_once;
 use crate::util::units::Version;
 
 /// Reinstalls the wheels that contain these libraries, and touches nothing else.
@@ -111,10 +112,4 @@ pub fn install_toolkit(stack: &Stack, binary: &Binary, libraries: &[&LibraryUse]
         return Some(toolkit::install(stack, &own));
     }
     Some(toolkit::install(stack, toolkit::best_release(stack, works)?))
-}
-
-pub fn push_once<T: PartialEq>(list: &mut Vec<T>, item: T) {
-    if !list.contains(&item) {
-        list.push(item);
-    }
 }

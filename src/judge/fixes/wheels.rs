@@ -1,12 +1,13 @@
 //! Installing NVIDIA's wheels of the libraries that a binary lacks.
 
-use super::libraries::{can_use, push_once};
+use super::libraries::can_use;
 use super::sharing::{self, CudnnWheel};
 use super::{conda, own_folder, prepend_libraries};
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::libraries::Library;
 use crate::report::{Fix, Install, Installable, Step};
 use crate::snapshot::{LibraryUse, Need, Origin};
+use crate::util::list::push_once;
 use crate::util::text;
 
 /// Installs NVIDIA's wheels of these libraries, and makes sure that the binary finds them.

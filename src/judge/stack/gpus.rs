@@ -2,6 +2,7 @@
 
 use crate::report::{Condition, JobNeed};
 use crate::snapshot::Gpu;
+use crate::util::list::push_once;
 use crate::util::text;
 use crate::util::units::Capability;
 
@@ -63,9 +64,7 @@ impl GpuSet<'_> {
     pub fn models(&self) -> String {
         let mut models = Vec::new();
         for model in self.0.iter().map(|gpu| model_name(gpu.facts)) {
-            if !models.contains(&model) {
-                models.push(model);
-            }
+            push_once(&mut models, model);
         }
         text::list(models)
     }

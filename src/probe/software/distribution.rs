@@ -149,7 +149,7 @@ impl Distribution {
     pub fn description(&self) -> String {
         const START: u64 = 64 << 10;
         let file = files::path(&self.package.metadata).join("METADATA");
-        String::from_utf8_lossy(&files::read_start(&file, START).unwrap_or_default()).into_owned()
+        files::read_start_as_text(&file, START).unwrap_or_default()
     }
 
     /// Most packages with a GPU build say so.

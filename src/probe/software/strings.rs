@@ -8,6 +8,7 @@ use regex::bytes::Regex;
 
 use crate::matrix::libraries::Library;
 use crate::probe::binary::Binary;
+use crate::util::list::push_once;
 use crate::util::units::{Target, Version};
 
 /// The driver under the name that only a development package provides.
@@ -70,19 +71,13 @@ impl GpuSigns {
                 continue;
             }
             match str::from_utf8(&found[0]).unwrap_or_default().trim_end_matches('\0') {
-                "cublasCreate_v2" => self.add_function_of(Library::Cublas),
-                "cudnnCreate" => self.add_function_of(Library::Cudnn),
-                "nvrtcCreateProgram" => self.add_function_of(Library::Nvrtc),
+                "cublasCreate_v2" => push_once(&mut self.by_function, Library::Cublas),
+                "cudnnCreate" => push_once(&mut self.by_function, Library::Cudnn),
+                "nvrtcCreateProgram" => push_once(&mut self.by_function, Library::Nvrtc),
                 "cuModuleLoadData" => self.loads_modules = true,
                 name if self.names.len() < MAX_KEPT => drop(self.names.insert(name.to_owned())),
                 _ => {}
             }
-        }
-    }
-
-    fn add_function_of(&mut self, library: Library) {
-        if !self.by_function.contains(&library) {
-            self.by_function.push(library);
         }
     }
 

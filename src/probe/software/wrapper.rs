@@ -22,8 +22,7 @@ pub struct Script {
 
 /// None unless it is a shell script.
 pub fn read(script: &Path) -> Option<Script> {
-    let text = files::read_start(script, MAX_SCRIPT_BYTES).ok()?;
-    let text = String::from_utf8_lossy(&text);
+    let text = files::read_start_as_text(script, MAX_SCRIPT_BYTES)?;
     let first_line = text.lines().next()?.strip_prefix("#!")?;
     first_line.split_whitespace().find(|word| word.ends_with("sh"))?;
     let mut words = started_by(&text, &files::text(script));

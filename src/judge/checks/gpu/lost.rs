@@ -3,11 +3,10 @@
 use super::health::{label, logged};
 use crate::judge::checks::cuda_errors::{NVML_GPU_LOST, UNKNOWN};
 use crate::judge::fixes::driver;
-use crate::judge::fixes::gpus::VISIBLE_DEVICES;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{NO_DEVICE_HANDLE, Placeholder};
 use crate::report::{Condition, Finding, Fix, JobNeed, Severity, codes};
-use crate::snapshot::{Card, Gpu, GpuCount, Outcome};
+use crate::snapshot::{Card, Gpu, GpuCount, Outcome, VISIBLE_DEVICES};
 use crate::util::text;
 
 pub fn off_the_bus(stack: &Stack) -> Option<Finding> {

@@ -1,9 +1,10 @@
 //! GPUs that MIG divides into instances.
 
-use crate::judge::fixes::gpus::{VISIBLE_DEVICES, ask_scheduler, selector};
+use crate::judge::fixes::gpus::{ask_scheduler, selector};
 use crate::judge::stack::Stack;
 use crate::report::symptoms::DEVICE_OUT_OF_RANGE;
 use crate::report::{Finding, Fix, Scope, Severity, Step, codes};
+use crate::snapshot::VISIBLE_DEVICES;
 use crate::util::text;
 
 pub fn without_instances(stack: &Stack, severity: Severity) -> Option<Finding> {

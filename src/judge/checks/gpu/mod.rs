@@ -10,13 +10,13 @@ pub mod visibility;
 use super::NOT_CHECKED;
 use super::unexamined::never_started;
 use crate::judge::fixes::driver as driver_fix;
-use crate::judge::fixes::gpus::{self as fix, VISIBLE_DEVICES};
+use crate::judge::fixes::gpus as fix;
 use crate::judge::stack::{GpuSet, Stack};
 use crate::report::symptoms::{NO_CAPABLE_DEVICE, NO_DRIVER};
 use crate::report::{
     CheckId, Diagnostics, Finding, Fix, Scope, Severity, Status, Step, codes, in_order,
 };
-use crate::snapshot::{Fact, FactKey, Os, Outcome, Sharing};
+use crate::snapshot::{Fact, FactKey, Os, Outcome, Sharing, VISIBLE_DEVICES};
 use crate::util::text;
 
 pub fn check(stack: &Stack, diagnostics: &mut Diagnostics) {

@@ -2,10 +2,10 @@
 //! here has to imitate its parser: it only puts the reason into words.
 
 use crate::judge::checks::cuda_errors::NO_DEVICE;
-use crate::judge::fixes::gpus::{VISIBLE_DEVICES, ask_scheduler, show_all};
+use crate::judge::fixes::gpus::{ask_scheduler, show_all};
 use crate::judge::stack::{Stack, VisibleGpu};
 use crate::report::{Finding, Fix, Severity, Step, codes};
-use crate::snapshot::Gpu;
+use crate::snapshot::{Gpu, VISIBLE_DEVICES};
 use crate::util::text;
 
 pub fn all_hidden(stack: &Stack, present: usize) -> Finding {

@@ -1,7 +1,7 @@
 //! What the peer copies and the all-reduce of `--deep` showed.
 
 use crate::judge::checks::cuda_errors::{OUT_OF_MEMORY, describe};
-use crate::judge::checks::unexamined::{never_started, not_checked};
+use crate::judge::checks::unexamined::{never_started, not_checked, says_nothing};
 use crate::judge::fixes::{container, driver, limits};
 use crate::judge::stack::Stack;
 use crate::report::errors::ErrorLibrary;
@@ -26,7 +26,7 @@ pub fn failures(stack: &Stack, read: &[Finding]) -> Vec<Finding> {
     };
     let Some(failure) = nccl.outcome.failure() else { return findings };
     // A library that does not load by itself may still load inside its framework.
-    if says_nothing(&nccl.outcome) || nccl.version.is_none() {
+    if is_inconclusive(&nccl.outcome) || nccl.version.is_none() {
         findings.push(unfinished(stack, "NCCL", failure));
         return findings;
     }
@@ -54,7 +54,7 @@ fn untried(stack: &Stack) -> Option<Finding> {
     })
 }
 
-fn says_nothing(outcome: &Outcome) -> bool {
+fn is_inconclusive(outcome: &Outcome) -> bool {
     never_started(outcome).is_some()
         || outcome.failure().is_some_and(|failure| {
             failure.stage.starts_with("cu")
@@ -63,8 +63,7 @@ fn says_nothing(outcome: &Outcome) -> bool {
 }
 
 fn unfinished(stack: &Stack, what: &str, failure: &Failure) -> Finding {
-    if failure.cause.prevents_check() || matches!(failure.cause, Cause::Timeout | Cause::NotStarted)
-    {
+    if says_nothing(failure) {
         return not_checked(stack.machine, CheckId::Links, what, failure);
     }
     codes::NOT_CHECKED
@@ -91,13 +90,10 @@ fn copies(stack: &Stack, tests: &LinkTests) -> Option<Finding> {
         return Some(unfinished(stack, "Copies between the GPUs", tests.peers.failure()?));
     };
     let failure = first.outcome.failure()?;
-    if says_nothing(&first.outcome) {
+    if is_inconclusive(&first.outcome) {
         return Some(unfinished(stack, "Copies between the GPUs", failure));
     }
-    let named = failed.iter().take(MAX_PAIRS_NAMED);
-    let mut pairs: Vec<String> =
-        named.map(|copy| format!("{} to {}", copy.from, copy.to)).collect();
-    pairs.extend(failed.len().checked_sub(MAX_PAIRS_NAMED + 1).map(|n| format!("{} more", n + 1)));
+    let pairs = failed.iter().map(|copy| format!("{} to {}", copy.from, copy.to));
     let result = match failure.cause {
         Cause::WrongResult => "delivers wrong data",
         Cause::Timeout => "hangs",
@@ -113,7 +109,7 @@ fn copies(stack: &Stack, tests: &LinkTests) -> Option<Finding> {
             if is_avoided { Severity::Warn } else { Severity::Fail },
             format!("A direct copy between the GPUs {result}."),
         )
-        .detail(format!("From GPU to GPU: {}.", text::list(pairs)))
+        .detail(format!("From GPU to GPU: {}.", text::few(pairs, MAX_PAIRS_NAMED)))
         .detail(format!("Error: {}", describe(failure)))
         .details(works.then_some("NCCL fails too, and works without direct copies."))
         .details(is_avoided.then_some("NCCL_P2P_DISABLE protects NCCL, but not your own copies."))

@@ -45,12 +45,8 @@ pub fn bad_files(stack: &Stack, model: &Model) -> Option<Finding> {
 
 fn names(model: &Model, kind: FileFaultKind) -> Option<String> {
     let faults = model.faults.iter().filter(|fault| fault.kind == kind);
-    let mut names: Vec<String> = faults.map(|fault| fault.file.clone()).collect();
-    if names.len() > MAX_NAMED {
-        let more = format!("{} more", names.len() - MAX_NAMED);
-        names.splice(MAX_NAMED.., [more]);
-    }
-    (!names.is_empty()).then(|| text::list(names))
+    let names = Vec::from_iter(faults.map(|fault| &fault.file));
+    (!names.is_empty()).then(|| text::few(names, MAX_NAMED))
 }
 
 fn fix(stack: &Stack, model: &Model, worst: FileFaultKind) -> Fix {

@@ -1,12 +1,12 @@
 //! What packages need of one another: absent ones, lost files, and releases that do not fit.
 
 use super::subject::{Subject, for_all};
-use crate::judge::fixes::libraries::push_once;
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::Stack;
 use crate::report::symptoms::{Placeholder, UNDEFINED_SYMBOL};
 use crate::report::{Finding, Fix, Install, Installable, Step, codes};
 use crate::snapshot::{FrameworkId, LoadFault, NativeFile, Software, Unmet};
+use crate::util::list::push_once;
 use crate::util::text;
 
 const MAX_NAMED: usize = 4;

@@ -2,13 +2,13 @@
 
 use crate::install::PlannedPackage;
 use crate::install::planned::{Evidence, Role};
-use crate::judge::fixes::libraries::push_once;
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::{Binary, Stack};
 use crate::matrix::Unverified;
 use crate::matrix::profiles::{Kernels, Libraries, Search, WhenMissing};
 use crate::report::{Condition, Finding, Fix, JobNeed};
 use crate::snapshot::{Build, LibraryUse, NativeFile, Software};
+use crate::util::list::push_once;
 use crate::util::text;
 use crate::util::units::Version;
 
