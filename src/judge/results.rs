@@ -7,7 +7,7 @@ use crate::report::{
     Scope, Severity, SoftwareResult, SoftwareRow, codes,
 };
 
-type Verdict = (SoftwareResult, Option<String>);
+type ResultAndReason = (SoftwareResult, Option<String>);
 
 pub fn of_software(stack: &Stack, seen: &Diagnostics, policy: &Policy) -> Vec<ReportedSoftware> {
     let mut rows: Vec<SoftwareRow> = Vec::new();
@@ -72,7 +72,12 @@ fn unexamined(stack: &Stack) -> Vec<SoftwareRow> {
     rows
 }
 
-fn by_itself(stack: &Stack, row: &SoftwareRow, findings: &[&Finding], policy: &Policy) -> Verdict {
+fn by_itself(
+    stack: &Stack,
+    row: &SoftwareRow,
+    findings: &[&Finding],
+    policy: &Policy,
+) -> ResultAndReason {
     let because = |result, reason: &str| (result, Some(reason.to_owned()));
     if policy.skip.contains(&row.check) {
         return because(SoftwareResult::Unknown, "Its check was skipped.");
@@ -131,7 +136,7 @@ fn stops_its_subject(finding: &Finding) -> bool {
 }
 
 /// One that seems to work, but runs on another that does not.
-fn first_on_a_faulty_one(rows: &[SoftwareRow]) -> Option<(usize, Verdict)> {
+fn first_on_a_faulty_one(rows: &[SoftwareRow]) -> Option<(usize, ResultAndReason)> {
     let works = |row: &SoftwareRow| row.software.result == SoftwareResult::Works;
     rows.iter().enumerate().filter(|(_, row)| works(row)).find_map(|(place, row)| {
         let worst_of = |names: &[String]| {

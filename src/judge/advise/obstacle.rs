@@ -78,7 +78,9 @@ fn other_names(search: &Search) -> Vec<String> {
 
 fn frameworks<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
     let mut names = other_names(search);
-    names.first()?;
+    if names.is_empty() {
+        return None;
+    }
     // What is on top of PyTorch would bring it back.
     if names.iter().any(|name| name == TORCH) {
         names.extend(search.now.job.packages.others().map(|spec| spec.name.clone()));
@@ -98,7 +100,9 @@ fn numpy<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
 
 fn packages<'a>(search: &Search<'a>, ladder: &Ladder) -> Option<Way<'a>> {
     let names: Vec<String> = search.members.packages.iter().map(|one| one.name.clone()).collect();
-    names.first()?;
+    if names.is_empty() {
+        return None;
+    }
     let without = |gone: &[String]| search.moved_to(search.now.environment.without(gone));
     // They do work, only no better than now.
     if !search.goal.is_empty() && without(&[]).first(ladder).is_some() {

@@ -241,7 +241,9 @@ fn with_other_request(search: &Search) -> Option<String> {
     let mut pins: Vec<_> = members.filter(|spec| moved.contains(&&*spec.name)).collect();
     pins.splice(..0, &search.members.asked);
     pins.retain(|spec| spec.as_requirement() != spec.name || spec.cuda_hints().next().is_some());
-    pins.first()?;
+    if pins.is_empty() {
+        return None;
+    }
     let pins = text::list(pins.iter().map(|spec| spec.as_requirement()));
     let all = text::list(&found.change.requirements);
     Some(format!("What you ask for is in the way: {pins}. The nearest that works is {all}."))

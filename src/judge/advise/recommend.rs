@@ -184,8 +184,8 @@ fn answer<'a>(
         question.specs.iter().all(|spec| FrameworkId::of_distribution(&spec.name).is_some());
     let ladder = if is_lone { AS_ASKED } else { AS_ASKED_ON_TOP };
     let found = match search.first(ladder) {
-        Some(found) => Ok((reasons::why_this(&search, &found, is_lone), found)),
-        None if is_typed => Err(()),
+        Some(found) => Some((reasons::why_this(&search, &found, is_lone), found)),
+        None if is_typed => None,
         None if stack
             .framework(question.id)
             .is_some_and(|own| own.build == Fact::Skipped && own.listing == Listing::Unlisted) =>
@@ -197,7 +197,7 @@ fn answer<'a>(
             );
             return Answer { name, sentences: vec![reason], change: None };
         }
-        None => search.first(SMALLEST).ok_or(()).map(|found| {
+        None => search.first(SMALLEST).map(|found| {
             let change = smallest_in_words(stack, &found.change);
             let mut sentences = vec!["What your files ask for does not work here.".to_owned()];
             sentences.extend(reasons::worst_finding(&search.now));
@@ -206,8 +206,8 @@ fn answer<'a>(
         }),
     };
     let (mut sentences, Proposal { mut change, after }) = match found {
-        Ok(found) => found,
-        Err(()) => match reasons::why_none(&search, ladder, is_lone) {
+        Some(found) => found,
+        None => match reasons::why_none(&search, ladder, is_lone) {
             (reason, Some(apart)) => (vec![reason], apart),
             (reason, None) => return Answer { name, sentences: vec![reason], change: None },
         },
@@ -250,7 +250,9 @@ fn search_for<'a>(environment: &Environment<'a>, question: &Question) -> Search<
 }
 
 fn add_unknown(change: &mut Change, unknown: &[Spec]) -> Option<String> {
-    unknown.first()?;
+    if unknown.is_empty() {
+        return None;
+    }
     change.requirements.extend(unknown.iter().map(item_of));
     installs(&mut change.steps).next()?.items.extend(unknown.iter().map(item_of));
     let names = text::list(unknown.iter().map(|spec| &spec.name));

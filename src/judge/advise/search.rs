@@ -244,7 +244,7 @@ impl<'a> Search<'a> {
 
     /// Whether a package lacks libraries already, and has a fix of its own for that. Releases must
     /// not move far only to bring them.
-    fn bears(&self, finding: &Finding) -> bool {
+    fn tolerates(&self, finding: &Finding) -> bool {
         lacks_libraries(finding)
             && self.before.has_exactly(finding)
             && Change::own_steps(finding).is_some()
@@ -327,7 +327,8 @@ impl<'a> Search<'a> {
             }
         }
         for finding in after.findings.iter().filter(|finding| finding.framework.is_none()) {
-            if !self.bears(finding) && weigh(finding, before, after, change) > standard.packages {
+            if !self.tolerates(finding) && weigh(finding, before, after, change) > standard.packages
+            {
                 return Err(Refusal::Other);
             }
         }

@@ -205,7 +205,9 @@ fn nothing_found(stack: &Stack, project: &Project) -> Finding {
 
 fn other_versions(stack: &Stack) -> Option<Finding> {
     let packages = &stack.job.packages;
-    packages.installed_otherwise.first()?;
+    if packages.installed_otherwise.is_empty() {
+        return None;
+    }
     let asked = text::few(packages.installed_otherwise.iter().map(Spec::as_requirement), MAX_NAMED);
     let file = packages.files.first()?;
     let line = format!("cuda-preflight -r {}", stack.machine.host.shell.word(file));

@@ -196,7 +196,9 @@ pub fn for_cuda(stack: &Stack, package: &Software, major: u32) -> Option<Fix> {
     let python = stack.machine.python.known()?;
     let mut removals = stack.runtime_needs(package)?.nvvm_wheels.clone();
     removals.retain(|wheel| python.package(wheel).is_some());
-    removals.first()?;
+    if removals.is_empty() {
+        return None;
+    }
     let install = Install { removals, ..with_extra(package, &format!("cu{major}")) };
     Some(Fix::new(format!("Install {} for CUDA {major}.", package.name), [Step::Install(install)]))
 }

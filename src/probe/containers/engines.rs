@@ -51,13 +51,18 @@ fn elsewhere(client: &Path, has_daemon: bool) -> Option<String> {
     let is_desktop = files::text(files::real(client)).contains("docker-desktop")
         || (!has_daemon && home.join(".docker/desktop").is_dir());
     let address = std::env::var("DOCKER_HOST").unwrap_or_default();
-    let name = match () {
-        () if is_desktop => "Docker Desktop",
-        () if client.starts_with("/snap") => "Docker's snap",
-        () if !address.is_empty() && !address.starts_with("unix:") => "the engine of DOCKER_HOST",
-        () if address.is_empty() && has_other_context(&home) => "the engine of Docker's context",
-        () if !has_daemon && host::container().is_some() => "an engine outside this container",
-        () => return None,
+    let name = if is_desktop {
+        "Docker Desktop"
+    } else if client.starts_with("/snap") {
+        "Docker's snap"
+    } else if !address.is_empty() && !address.starts_with("unix:") {
+        "the engine of DOCKER_HOST"
+    } else if address.is_empty() && has_other_context(&home) {
+        "the engine of Docker's context"
+    } else if !has_daemon && host::container().is_some() {
+        "an engine outside this container"
+    } else {
+        return None;
     };
     Some(name.to_owned())
 }

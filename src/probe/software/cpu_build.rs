@@ -39,7 +39,9 @@ pub fn by_back_ends(matrix: &Matrix, libraries: &[PathBuf]) -> Option<CpuSign> {
 
 /// For extensions of a framework, none of which has GPU code.
 pub fn by_extensions(own: &Distribution, extensions: &[&str]) -> Option<CpuSign> {
-    extensions.first()?;
+    if extensions.is_empty() {
+        return None;
+    }
     if let Some(file) = extensions.iter().find(|name| name.contains("_cpu.")) {
         return Some(CpuSign::BackEnd { file: (*file).to_owned() });
     }

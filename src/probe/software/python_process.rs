@@ -308,7 +308,9 @@ impl<'a> PythonProcess<'a> {
             *id == interface.id && Interface::of_library(&files::name(path)).is_some()
         });
         let own: Vec<&Path> = own.map(|(_, path)| path.as_path()).collect();
-        own.first()?;
+        if own.is_empty() {
+            return None;
+        }
         let wanted = imports.iter().filter(|import| interface.provides(import)).cloned().collect();
         let mut missing = self.providers.lacking(own, wanted)?;
         for other in others.filter(|path| !is_nvidias(&files::name(path))) {

@@ -39,11 +39,14 @@ pub fn driver_use(binary: &Binary, links: &Links, imports: &[Import]) -> Option<
         return None;
     }
     let calls = |start: &str| imports.iter().any(|import| import.symbol.starts_with(start));
-    Some(match () {
-        () if calls("nvrtcGetCUBIN") => DriverUse::CompilesCubins,
-        () if calls("nvrtcGetPTX") => DriverUse::CompilesPtx,
-        () if calls("cuModuleLoad") || calls("cuLibraryLoad") => DriverUse::Unknown,
-        () => DriverUse::Calls,
+    Some(if calls("nvrtcGetCUBIN") {
+        DriverUse::CompilesCubins
+    } else if calls("nvrtcGetPTX") {
+        DriverUse::CompilesPtx
+    } else if calls("cuModuleLoad") || calls("cuLibraryLoad") {
+        DriverUse::Unknown
+    } else {
+        DriverUse::Calls
     })
 }
 

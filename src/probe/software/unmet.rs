@@ -104,11 +104,13 @@ impl<'a> UnmetFinder<'a> {
             let is_needed =
                 is_of_cuda(&unmet) || is_part_name(&own.package.name, &requirement.name);
             let is_spare = is_spare_wheel(&requirement.name);
-            let is_imported = || self.is_imported(own, &requirement.name);
-            let counts = match () {
-                () if requirement.is_guess && !is_spare => Counts::IfChosen,
-                () if (is_needed && !is_spare) || is_imported() => Counts::Always,
-                () => Counts::IfLinked,
+
+            let counts = if requirement.is_guess && !is_spare {
+                Counts::IfChosen
+            } else if (is_needed && !is_spare) || self.is_imported(own, &requirement.name) {
+                Counts::Always
+            } else {
+                Counts::IfLinked
             };
             all.push(Gap { unmet, counts });
         }

@@ -3,8 +3,8 @@
 use crate::judge::checks::cuda_errors::ECC_UNCORRECTABLE;
 use crate::judge::fixes::{driver, gpus};
 use crate::judge::stack::Stack;
-use crate::report::errors;
-use crate::report::{self, CheckId, Finding, Fix, JobNeed, Step, codes};
+use crate::report::{CheckId, Finding, Fix, JobNeed, Step, codes};
+use crate::report::{Condition, errors};
 use crate::snapshot::{Gpu, RecoveryAction, RowRemap, Xid};
 use crate::util::text;
 
@@ -22,20 +22,20 @@ pub fn hit_ecc_error(gpu: &Gpu) -> bool {
 }
 
 pub fn faults(stack: &Stack) -> Vec<Finding> {
-    let mut unwell: Vec<(&Gpu, Condition)> = Vec::new();
+    let mut unwell: Vec<(&Gpu, Fault)> = Vec::new();
     // A GPU in MIG mode is listed again as its instances, which all repeat its counters.
     for gpu in stack.machine.gpus.items().iter().filter(|gpu| gpu.mig_instances.is_none()) {
         let is_other_ranks =
             gpu.left_alone && stack.allocation.rank.is_some() && !is_jobs(stack, gpu);
-        let Some(condition) = condition(stack, gpu).filter(|_| !is_other_ranks) else { continue };
-        let is_repeat = |(other, same): &(&Gpu, Condition)| {
-            gpu.is_mig_instance && other.nvml_index == gpu.nvml_index && *same == condition
+        let Some(fault) = fault_of(stack, gpu).filter(|_| !is_other_ranks) else { continue };
+        let is_repeat = |(other, same): &(&Gpu, Fault)| {
+            gpu.is_mig_instance && other.nvml_index == gpu.nvml_index && *same == fault
         };
         if !unwell.iter().any(is_repeat) {
-            unwell.push((gpu, condition));
+            unwell.push((gpu, fault));
         }
     }
-    unwell.into_iter().map(|(gpu, condition)| finding(stack, gpu, condition)).collect()
+    unwell.into_iter().map(|(gpu, fault)| finding(stack, gpu, fault)).collect()
 }
 
 /// Whether this process answers for it.
@@ -47,7 +47,7 @@ fn is_jobs(stack: &Stack, gpu: &Gpu) -> bool {
 
 /// What is wrong with a GPU that can still be reached.
 #[derive(Clone, Copy, PartialEq)]
-enum Condition<'a> {
+enum Fault<'a> {
     RemapFailed,
     SramWornOut,
     StoppedKernel,
@@ -69,72 +69,72 @@ pub fn logged(xid: &Xid) -> String {
     format!("The driver logged Xid {} {time} ago. {meaning}", xid.number).trim_end().to_owned()
 }
 
-fn condition<'a>(stack: &Stack<'a>, gpu: &Gpu) -> Option<Condition<'a>> {
+fn fault_of<'a>(stack: &Stack<'a>, gpu: &Gpu) -> Option<Fault<'a>> {
     if gpu.row_remap == Some(RowRemap::Failed) {
-        return Some(Condition::RemapFailed);
+        return Some(Fault::RemapFailed);
     }
     if gpu.sram_threshold_exceeded {
-        return Some(Condition::SramWornOut);
+        return Some(Fault::SramWornOut);
     }
     if hit_ecc_error(gpu) {
-        return Some(Condition::StoppedKernel);
+        return Some(Fault::StoppedKernel);
     }
     if let Some(action) = gpu.recovery_action {
-        return Some(Condition::Needs(action));
+        return Some(Fault::Needs(action));
     }
     let is_own =
         |xid: &&Xid| gpu.pci_address.as_ref().is_some_and(|at| at.starts_with(&xid.address));
     if let Some(xid) = stack.machine.driver.xids.items().iter().rfind(is_own) {
-        return Some(Condition::Logged(xid));
+        return Some(Fault::Logged(xid));
     }
     if let Some(count @ 1..) = gpu.uncorrected_ecc_errors {
-        return Some(Condition::PastErrors(count));
+        return Some(Fault::PastErrors(count));
     }
-    (gpu.row_remap == Some(RowRemap::Pending)).then_some(Condition::RemapPending)
+    (gpu.row_remap == Some(RowRemap::Pending)).then_some(Fault::RemapPending)
 }
 
-fn finding(stack: &Stack, gpu: &Gpu, found: Condition) -> Finding {
+fn finding(stack: &Stack, gpu: &Gpu, fault: Fault) -> Finding {
     let (kind, label) = (&codes::GPU_UNHEALTHY, label(gpu));
     let errors = format!("{label} has memory errors.");
-    let finding = match found {
-        Condition::RemapFailed => {
+    let finding = match fault {
+        Fault::RemapFailed => {
             kind.fail(errors).detail("It could not replace the bad part of its memory.")
         }
-        Condition::SramWornOut => kind
+        Fault::SramWornOut => kind
             .fail(errors)
             .detail("Those in its on-chip memory (SRAM) have passed NVIDIA's limit."),
-        Condition::Logged(xid) => kind
+        Fault::Logged(xid) => kind
             .warn(format!("{label} has had a serious error."))
             .detail(logged(xid))
             .without_symptoms(),
-        Condition::StoppedKernel => kind
+        Fault::StoppedKernel => kind
             .fail(errors)
             .detail("An uncorrectable ECC error stopped the test kernel.")
             .also_seen_by(CheckId::Jit),
-        Condition::Needs(RecoveryAction::Reset) => {
+        Fault::Needs(RecoveryAction::Reset) => {
             kind.fail(format!("The driver says that {label} needs a reset.")).without_symptoms()
         }
-        Condition::Needs(RecoveryAction::DrainPeers) => kind
+        Fault::Needs(RecoveryAction::DrainPeers) => kind
             .warn(format!("The driver asks for a pause in direct copies to and from {label}."))
             .without_symptoms(),
-        Condition::Needs(RecoveryAction::Reboot) => {
+        Fault::Needs(RecoveryAction::Reboot) => {
             kind.fail(format!("The driver says that {label} needs a reboot.")).without_symptoms()
         }
-        Condition::PastErrors(count) => {
+        Fault::PastErrors(count) => {
             kind.warn(format!("{label} has had memory errors.")).detail(format!(
                 "It has had {} since the driver started. New jobs can still run on it.",
                 text::count(count as usize, "uncorrected ECC error")
             ))
         }
-        Condition::RemapPending => {
+        Fault::RemapPending => {
             kind.warn(errors).detail("It needs a reset to replace the bad part of its memory.")
         }
     };
     finding
         .needed(need(stack, gpu))
         .on_gpus(gpu.cuda_index)
-        .fixes(gpus::use_others(stack, |other| condition(stack, other).is_none()))
-        .fix(repair(stack, gpu, found))
+        .fixes(gpus::use_others(stack, |other| fault_of(stack, other).is_none()))
+        .fix(repair(stack, gpu, fault))
 }
 
 fn need(stack: &Stack, gpu: &Gpu) -> JobNeed {
@@ -143,18 +143,15 @@ fn need(stack: &Stack, gpu: &Gpu) -> JobNeed {
         return JobNeed::No;
     }
     // Without a command, the machine itself is what is checked.
-    JobNeed::unless_known(
-        stack.job.command.is_none() || is_jobs(stack, gpu),
-        report::Condition::UsesGpu,
-    )
+    JobNeed::unless_known(stack.job.command.is_none() || is_jobs(stack, gpu), Condition::UsesGpu)
 }
 
-fn repair(stack: &Stack, gpu: &Gpu, condition: Condition) -> Fix {
-    match condition {
-        Condition::RemapFailed | Condition::SramWornOut => {
+fn repair(stack: &Stack, gpu: &Gpu, fault: Fault) -> Fix {
+    match fault {
+        Fault::RemapFailed | Fault::SramWornOut => {
             return Fix::advice("Have the GPU replaced. A reset does not repair it.").on_host();
         }
-        Condition::Needs(RecoveryAction::Reboot) => return driver::reboot("Reboot the machine."),
+        Fault::Needs(RecoveryAction::Reboot) => return driver::reboot("Reboot the machine."),
         _ => {}
     }
     let reset = gpus::selector(stack, [gpu])

@@ -69,7 +69,9 @@ fn has_gpu_tag(spec: &Spec) -> bool {
 }
 
 fn unread_sources(stack: &Stack, specs: &[&Spec]) -> Option<Finding> {
-    specs.first()?;
+    if specs.is_empty() {
+        return None;
+    }
     let names = || specs.iter().map(|spec| spec.name.clone());
     let finding = codes::NOT_CHECKED
         .warn(format!("{} could not be checked.", text::few(names(), 4)))

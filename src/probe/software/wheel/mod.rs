@@ -341,7 +341,9 @@ fn against_torch(
     let mut own: Vec<PathBuf> =
         symbols::own_libraries(torch, &conda).into_iter().map(|(_, path)| path).collect();
     own.retain(|path| Interface::of_library(&files::name(path)).is_some());
-    own.first()?;
+    if own.is_empty() {
+        return None;
+    }
     let (mut providers, defined) = (Providers::default(), OnceCell::new());
     let mut fault_of = |member: &Member| {
         let is_lacking = |name: &&String| {
