@@ -11,6 +11,7 @@ mod kernels;
 mod libraries;
 mod mismatch;
 mod plan_certainty;
+mod programs;
 mod rows;
 mod run_time;
 mod subject;
@@ -21,14 +22,12 @@ use super::NOT_CHECKED;
 use crate::install::PlannedPackage;
 use crate::install::planned::Evidence;
 use crate::judge::stack::Stack;
-use crate::report::{
-    Basis, Certainty, CheckId, Diagnostics, Finding, Fix, JobNeed, Severity, SoftwareRow, Status,
-    codes,
-};
-use crate::snapshot::{Fact, FrameworkId, LoadFault, Outcome, Software};
+use crate::report::{Certainty, CheckId, Diagnostics, Finding, JobNeed, Severity, Status, codes};
+use crate::snapshot::{FrameworkId, LoadFault, Outcome, Software};
 use crate::util::text;
 pub use beside_torch::must_avoid_numpy_2;
 pub use plan_certainty::weigh as weigh_plan;
+pub use programs::check_programs;
 use subject::Subject;
 pub use unknown::unknown_among_files;
 
@@ -104,60 +103,6 @@ pub fn planned_findings(stack: &Stack) -> Vec<Finding> {
     faults_of(stack, &Vec::from_iter(stack.job.planned.iter().map(Subject::planned)))
 }
 
-pub fn check_programs(stack: &Stack, diagnostics: &mut Diagnostics) {
-    let programs = match &stack.machine.programs {
-        Fact::Known(programs) => programs,
-        Fact::Failed(_) => return diagnostics.row(CheckId::Program, Status::Unknown, NOT_CHECKED),
-        Fact::Skipped if !stack.job.programs.is_empty() => {
-            diagnostics.row(CheckId::Program, Status::Unknown, NOT_CHECKED);
-            let finding = codes::NOT_CHECKED.warn("The program could not be checked.");
-            let fix = Fix::advice(format!(
-                "Do not use {} together with {}.",
-                stack.caller().flag("no-probe"),
-                stack.caller().option("program")
-            ));
-            return diagnostics.add(finding.fix(fix).under(CheckId::Program));
-        }
-        Fact::Skipped | Fact::Absent => return,
-    };
-    let subjects: Vec<_> = programs.iter().map(Subject::program).collect();
-    for subject in &subjects {
-        let (software, build) = (subject.software, subject.build());
-        let mut parts = vec![software.label()];
-        parts.extend(build.cuda.as_ref().map(|cuda| format!("CUDA {cuda}")));
-        let gpus = super::binary::supported_gpus(&build);
-        let compiles = run_time::main_file(software).and_then(run_time::nvrtc_of);
-        parts.push(match (gpus, compiles) {
-            (Some(gpus), _) => format!("for {gpus}"),
-            (None, Some((_, nvrtc))) => format!("compiles with NVRTC {}", nvrtc.release()),
-            (None, None) if software.is_ffmpeg() => "built for video on the GPU".to_owned(),
-            (None, None) if software.has_gpu_code() => {
-                "uses CUDA, but no kernels were found".to_owned()
-            }
-            (None, None) => "no kernels were found".to_owned(),
-        });
-        let basis = rows::of_program(stack, software);
-        let is_examined = matches!(basis, Basis::Examined);
-        let status = if is_examined { status(stack, &[subject]) } else { Status::Unknown };
-        diagnostics.row(CheckId::Program, status, parts.join(", "));
-        diagnostics.software.push(SoftwareRow::new(CheckId::Program, &software.name, "", basis));
-    }
-    let findings = faults_of(stack, &subjects).into_iter().map(|one| behind_wrapper(programs, one));
-    diagnostics.extend(findings.map(|finding| finding.under(CheckId::Program)));
-}
-
-fn behind_wrapper(programs: &[Software], finding: Finding) -> Finding {
-    let Some(program) = programs.iter().find(|one| finding.is_about(&one.name)) else {
-        return finding;
-    };
-    let Some(wrapper) = &program.wrapper else { return finding };
-    let finding = finding.detail(format!("Its script starts {}", program.location));
-    match wrapper.has_choice || wrapper.is_guess {
-        true => finding.uncertain("The script may also choose another file."),
-        false => finding,
-    }
-}
-
 fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     // Another build has other libraries and kernels, so nothing more is said of this one.
     let (mut findings, rest) = mismatch::with_frameworks(stack, subjects);
@@ -167,19 +112,7 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
     findings.extend(system::libraries_too_old(stack, &rest));
     findings.extend(driver::too_old(stack, &rest));
     for subject in &rest {
-        let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
-        own.extend(cpu_build::check(stack, subject));
-        own.extend(run_time::unmet_needs(stack, subject));
-        own.extend(installing::failures_after_choosing(stack, subject));
-        let of_kernels = kernels::missing_for_gpus(stack, subject);
-        // A release without kernels must go, and the next one needs other libraries.
-        let of_libraries = libraries::not_loading(stack, subject).into_iter();
-        let failures =
-            || of_kernels.iter().filter(|one| one.is_failure() && subject.planned.is_some());
-        let mut of_files = Vec::from_iter(of_libraries.map(|one| one.hidden_by(failures())));
-        of_files.extend(of_kernels);
-        own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
-        for finding in own.into_iter().map(|finding| subject.own(finding)) {
+        for finding in faults_of_one(stack, subject) {
             let repeat = findings.iter().find(|earlier| is_repeated_by(earlier, &finding));
             findings.push(finding.clone().hidden_by(repeat));
         }
@@ -206,6 +139,22 @@ fn faults_of(stack: &Stack, subjects: &[Subject]) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// Those that it does not share with other subjects.
+fn faults_of_one(stack: &Stack, subject: &Subject) -> Vec<Finding> {
+    let mut own = Vec::from_iter(damaged(subject).or_else(|| unreadable(stack, subject)));
+    own.extend(cpu_build::check(stack, subject));
+    own.extend(run_time::unmet_needs(stack, subject));
+    own.extend(installing::failures_after_choosing(stack, subject));
+    let of_kernels = kernels::missing_for_gpus(stack, subject);
+    // A release without kernels must go, and the next one needs other libraries.
+    let of_libraries = libraries::not_loading(stack, subject).into_iter();
+    let failures = || of_kernels.iter().filter(|one| one.is_failure() && subject.planned.is_some());
+    let mut of_files = Vec::from_iter(of_libraries.map(|one| one.hidden_by(failures())));
+    of_files.extend(of_kernels);
+    own.extend(of_files.into_iter().map(|finding| finding.needed(subject.need_of_gpu_code())));
+    own.into_iter().map(|finding| subject.own(finding)).collect()
 }
 
 /// The parts of one package mostly have the same faults, and so do all that run nvcc.
