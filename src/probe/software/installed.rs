@@ -121,23 +121,22 @@ impl Installed {
             && extra.iter().all(|own| fits(own) != Some(false))
     }
 
+    /// The installed ones among what it requires directly.
+    fn providers(&self, place: Place) -> impl Iterator<Item = Place> {
+        self.requirements(place).iter().filter_map(|own| self.provider_of(own))
+    }
+
     /// Itself, and then all that it requires, directly or not. A framework has a reader of its
     /// own, so what it requires is left out.
     pub fn closure(&self, place: Place) -> Vec<Place> {
         reach(place, identity, |one| {
-            let providers = self.requirements(one).iter().filter_map(|own| self.provider_of(own));
-            providers.filter(|_| self.all[one].framework().is_none()).collect::<Vec<_>>()
+            self.providers(one).filter(move |_| self.all[one].framework().is_none())
         })
     }
 
     /// The same, with what the frameworks require.
     pub fn whole_closure(&self, place: Place) -> Vec<Place> {
-        reach(place, identity, |one| {
-            self.requirements(one)
-                .iter()
-                .filter_map(|own| self.provider_of(own))
-                .collect::<Vec<_>>()
-        })
+        reach(place, identity, |one| self.providers(one))
     }
 
     pub fn frameworks_of(&self, place: Place, closure: &[Place]) -> Vec<FrameworkId> {
@@ -157,11 +156,10 @@ impl Installed {
         let whole = &self.all[place];
         let is_part = |other: &Place| whole.may_have_part(&self.all[*other]);
         let parts = reach(place, identity, |one| {
-            let required = self.requirements(one).iter().filter_map(|own| self.provider_of(own));
             // An installer does not record which extras were chosen.
             let mentioned = self.all[one].metadata().mentioned().filter_map(|own| self.find(&own));
             let for_gpu = mentioned.filter(|other| self.all[*other].has_cuda_in_name());
-            required.chain(for_gpu).filter(is_part).collect::<Vec<_>>()
+            self.providers(one).chain(for_gpu).filter(is_part).collect::<Vec<_>>()
         });
         parts[1..].to_vec()
     }
@@ -175,9 +173,8 @@ impl Installed {
     pub fn is_chosen(&self, place: Place) -> bool {
         let all = || {
             let requirements = (0..self.all.len()).flat_map(|one| {
-                let providers = self.requirements(one).iter().map(|own| self.provider_of(own));
                 // A package with no files, such as conda's faiss-gpu, only chooses a build.
-                providers.flatten().filter(move |other| *other != one && self.all[one].has_files())
+                self.providers(one).filter(move |other| *other != one && self.all[one].has_files())
             });
             requirements.collect()
         };

@@ -56,23 +56,8 @@ pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> Pack
 
     read.loaded.sort();
     read.loaded.dedup();
-    let is_listed = |path: &PathBuf| survey.files.iter().any(|one| one.path == *path);
-    for path in read.loaded.iter().filter(|path| !is_listed(path)) {
-        if process.is_ownerless_gpu_file(path) {
-            // What it lacks is said of the file that loads it.
-            let file = process.load(path, owner, false).file;
-            read.files.push(NativeFile { libraries: Vec::new(), ..file });
-        }
-    }
-
-    let is_loaded = |one: &Outline| read.loaded.iter().any(|path| files::is_same(path, &one.path));
-    let is_top = |one: &Outline| survey.top_extensions().any(|top| top.path == one.path);
-    for (file, one) in &mut others {
-        file.is_plugin = one.framework.is_none() && !is_loaded(one);
-    }
-    others.retain(|(file, one)| {
-        !file.is_plugin || is_top(one) || variants::state(file) == LoadState::Loads
-    });
+    read.files.extend(ownerless_files(process, owner, survey, &read.loaded));
+    set_plugins_apart(&mut others, survey, &read.loaded);
     if let Some(((main, _), largest)) = main.as_ref().zip(largest) {
         for (file, _) in others.iter_mut().filter(|(_, one)| is_minor(one, largest, main)) {
             file.targets.clear();
@@ -88,6 +73,41 @@ pub fn read(process: &mut PythonProcess, owner: &Owner, survey: &Survey) -> Pack
     read.files.extend(without_optional_parts(all));
     read.files.sort_by(|one, other| one.path.cmp(&other.path));
     read
+}
+
+/// The GPU files that it loads, and that no package has installed.
+fn ownerless_files(
+    process: &mut PythonProcess,
+    owner: &Owner,
+    survey: &Survey,
+    loaded: &[PathBuf],
+) -> Vec<NativeFile> {
+    let is_listed = |path: &PathBuf| survey.files.iter().any(|one| one.path == *path);
+    let mut all = Vec::new();
+    for path in loaded.iter().filter(|path| !is_listed(path)) {
+        if process.is_ownerless_gpu_file(path) {
+            // What it lacks is said of the file that loads it.
+            let file = process.load(path, owner, false).file;
+            all.push(NativeFile { libraries: Vec::new(), ..file });
+        }
+    }
+    all
+}
+
+/// Marks the plugins, and drops those that cannot load, unless they are at the top of the package.
+fn set_plugins_apart(
+    others: &mut Vec<(NativeFile, &Outline)>,
+    survey: &Survey,
+    loaded: &[PathBuf],
+) {
+    let is_loaded = |one: &Outline| loaded.iter().any(|path| files::is_same(path, &one.path));
+    let is_top = |one: &Outline| survey.top_extensions().any(|top| top.path == one.path);
+    for (file, one) in others.iter_mut() {
+        file.is_plugin = one.framework.is_none() && !is_loaded(one);
+    }
+    others.retain(|(file, one)| {
+        !file.is_plugin || is_top(one) || variants::state(file) == LoadState::Loads
+    });
 }
 
 fn is_plain(file: &NativeFile) -> bool {

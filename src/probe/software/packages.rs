@@ -150,7 +150,15 @@ impl Reader<'_> {
         let needs = &table.package.get(&own.package.name).cloned().unwrap_or_default();
         let reads_plugins =
             is_chosen && survey.files.iter().filter(|one| one.uses_gpu).count() <= MAX_SEARCHED;
-        let owner = Owner { distribution: own, needs, closure: &closure, is_chosen, reads_plugins };
+        let mentioned = &Vec::from_iter(own.metadata().mentioned());
+        let owner = Owner {
+            distribution: own,
+            needs,
+            closure: &closure,
+            mentioned,
+            is_chosen,
+            reads_plugins,
+        };
         let mut read = package_files::read(&mut self.process, &owner, &survey);
         read.files.extend(survey.damaged.iter().filter_map(|path| file::damaged(path)));
 

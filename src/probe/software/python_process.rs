@@ -47,6 +47,8 @@ pub struct Owner<'a> {
     pub needs: &'a RuntimeNeeds,
     /// All that it requires.
     pub closure: &'a [Place],
+    /// The names in its own requirements, extras included.
+    pub mentioned: &'a [String],
     pub is_chosen: bool,
     /// Whether the strings of all its GPU files are searched, and not only those of the main ones.
     pub reads_plugins: bool,
@@ -142,7 +144,7 @@ impl<'a> PythonProcess<'a> {
 
     /// A main file is examined more closely than the others.
     pub fn load(&mut self, path: &Path, owner: &Owner, is_main: bool) -> Loaded {
-        let Owner { distribution, needs, .. } = *owner;
+        let Owner { distribution, needs, mentioned, .. } = *owner;
         let binary = match Binary::open(path) {
             Ok(binary) => binary,
             Err(failure) => {
@@ -173,7 +175,7 @@ impl<'a> PythonProcess<'a> {
         let may_preload = |library: &LibraryUse| self.may_preload(owner, framework, library);
         broken.retain(|library| !may_preload(library));
         native.libraries = broken;
-        let mentioned = &Vec::from_iter(distribution.metadata().mentioned());
+
         let process = InProcess {
             context: self.context,
             map: &map,
@@ -266,15 +268,15 @@ impl<'a> PythonProcess<'a> {
         if library.fault.is_some() || !owner.needs.opens.is_empty() || !is_in_wheel {
             return false;
         }
-        let mut mentioned = owner.distribution.metadata().mentioned();
+        let mut mentioned = owner.mentioned.iter();
         if linked.is_some() {
             let is_its_wheel =
                 |name: &str| library.kind().is_none_or(|kind| kind.is_in_wheel(name));
-            return mentioned.any(|name| name.starts_with("nvidia-") && is_its_wheel(&name));
+            return mentioned.any(|name| name.starts_with("nvidia-") && is_its_wheel(name));
         }
         let is_nvidias = |name: &str| name.starts_with("nvidia-") || name.starts_with("cuda-");
         let mut required = owner.closure.iter().map(|one| &self.installed.all[*one].package.name);
-        mentioned.any(|name| is_nvidias(&name)) || required.any(|name| is_nvidias(name))
+        mentioned.any(|name| is_nvidias(name)) || required.any(|name| is_nvidias(name))
     }
 
     /// PyTorch counts as loaded for every package: most programs that have it import it first.

@@ -52,11 +52,7 @@ pub fn driver_use(binary: &Binary, links: &Links, imports: &[Import]) -> Option<
 
 /// `libcuda.so`, if only `libcuda.so.1` is found.
 pub fn absent_link_name(context: &ProbeContext) -> Option<LibraryUse> {
-    let look_for = |name: &str| {
-        let found = Vec::from_iter(context.loader.find(name));
-        let request = Request { name: name.to_owned(), need: Need::Required, found, fault: None };
-        context.library_use(&request, Requester { cuda: None, folder: None })
-    };
+    let look_for = |name: &str| required_use(context, name, context.loader.find(name), None);
     if !cfg!(unix) || context.loader.find(DRIVER_LINK_NAME).is_some() {
         return None;
     }
@@ -71,12 +67,22 @@ pub fn required_nvrtc(context: &ProbeContext, required: &[&Distribution]) -> Opt
     };
     let path = required.iter().flat_map(|one| &one.libraries).find(is_it)?;
     let (name, cuda) = (files::name(path), file::cuda_major(&files::name(path)));
-    let found = vec![Found { path: path.clone(), origin: Origin::OwnPath }];
-    let request = Request { name, need: Need::Required, found, fault: None };
-    let loaded =
-        vec![context.library_use(&request, Requester { cuda: cuda.as_ref(), folder: None })];
+    let found = Found { path: path.clone(), origin: Origin::OwnPath };
+    let loaded = vec![required_use(context, &name, Some(found), cuda.as_ref())];
     let driver_use = Some(DriverUse::CompilesCubins);
     Some(NativeFile { path: files::text(path), cuda, loaded, driver_use, ..NativeFile::default() })
+}
+
+/// A library that software for this CUDA must have, with the copy that the loader has `found`.
+fn required_use(
+    context: &ProbeContext,
+    name: &str,
+    found: Option<Found>,
+    cuda: Option<&Version>,
+) -> LibraryUse {
+    let found = Vec::from_iter(found);
+    let request = Request { name: name.to_owned(), need: Need::Required, found, fault: None };
+    context.library_use(&request, Requester { cuda, folder: None })
 }
 
 impl InProcess<'_> {
@@ -176,11 +182,9 @@ impl InProcess<'_> {
     }
 
     fn look_for(&self, name: &str, native: &NativeFile) -> LibraryUse {
-        let found = Vec::from_iter(self.map.get_or_locate(name, self.handle));
-        let request = Request { name: name.to_owned(), need: Need::Required, found, fault: None };
+        let found = self.map.get_or_locate(name, self.handle);
         let cuda = file::cuda_major(name).or(native.cuda.clone());
-        let mut library =
-            self.context.library_use(&request, Requester { cuda: cuda.as_ref(), folder: None });
+        let mut library = required_use(self.context, name, found, cuda.as_ref());
         if library.chosen.is_none() && !library.others.is_empty() && (self.may_preload)(&library) {
             library.chosen = Some(library.others.remove(0));
         }
