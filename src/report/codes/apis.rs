@@ -32,10 +32,11 @@ codes!(
         check: Some(CheckId::Video),
         scope: Scope::Job,
         title: "The GPU cannot encode or decode this video",
-        explanation: "NVENC and NVDEC need two libraries of the driver, which a server's driver or a \
-                  container may lack. Each build of FFmpeg also needs a certain driver or a newer \
-                  one, and it names that driver even when only a library is missing. The A100, \
-                  H100 and B200 have no encoder, and older GPUs lack the newer codecs.",
+        explanation: "NVENC and NVDEC need two libraries of the driver, which a server's driver \
+                      or a container may lack. Each build of FFmpeg also needs a certain driver \
+                      or a newer one, and it names that driver even when only a library is \
+                      missing. The A100, H100 and B200 have no encoder, and older GPUs lack the \
+                      newer codecs.",
         symptoms: &[
             NO_ENCODER_LIBRARY,
             NO_DECODER_LIBRARY,
@@ -44,7 +45,8 @@ codes!(
             UNKNOWN_ENCODER,
         ],
         fix: GeneralFix::run(
-            "Find out which of these it is. In a container, add video to NVIDIA_DRIVER_CAPABILITIES.",
+            "Find out which of these it is. In a container, add video to \
+             NVIDIA_DRIVER_CAPABILITIES.",
             "cuda-preflight --require nvenc --require nvdec",
         ),
         ruled_out: RuledOut::Never,
@@ -55,13 +57,14 @@ codes!(
         check: Some(CheckId::Graphics),
         scope: Scope::Job,
         title: "EGL, Vulkan or OpenCL does not reach the NVIDIA driver",
-        explanation: "Each has a loader, which reads small vendor files to find NVIDIA's library. If \
-                  the loader, the file or a library is missing, a program finds no GPU, or draws on \
-                  the CPU with no error. CUDA needs none of these, so it can work all the same.",
+        explanation: "Each has a loader, which reads small vendor files to find NVIDIA's library. \
+                      If the loader, the file or a library is missing, a program finds no GPU, or \
+                      draws on the CPU with no error. CUDA needs none of these, so it can work \
+                      all the same.",
         symptoms: &[NO_EGL_DEVICE, NO_VULKAN_DRIVER, NO_OPENCL_PLATFORM],
         fix: GeneralFix::run(
-            "Find the missing link; write vulkan or opencl in place of egl for those. In a container, \
-         add graphics to NVIDIA_DRIVER_CAPABILITIES.",
+            "Find the missing link; write vulkan or opencl in place of egl for those. In a \
+             container, add graphics to NVIDIA_DRIVER_CAPABILITIES.",
             "cuda-preflight --require egl",
         ),
         ruled_out: RuledOut::Never,

@@ -31,11 +31,11 @@ codes!(
         scope: Scope::Machine,
         title: "The NVIDIA Container Toolkit is not set up on the host",
         explanation: "Docker, Podman and Kubernetes need it to give a GPU to a container. The \
-                  driver alone is not enough.",
+                      driver alone is not enough.",
         symptoms: &[NO_DEVICE_DRIVER, UNRESOLVABLE_DEVICES],
         fix: GeneralFix::run(
             "Install the package nvidia-container-toolkit on the host, from NVIDIA's repository. \
-         Then set Docker up.",
+             Then set Docker up.",
             "sudo nvidia-ctk runtime configure --runtime=docker\nsudo systemctl restart docker",
         ),
         ruled_out: RuledOut::Never,
@@ -47,9 +47,9 @@ codes!(
         scope: Scope::Machine,
         title: "The host's NVIDIA container set-up cannot work",
         explanation: "A CDI spec is a file that lists the driver's libraries and device nodes for \
-                  Docker and Podman. It goes out of date with each update of the driver, and an \
-                  old Podman cannot read a new one. The settings of the engine or of the NVIDIA \
-                  Container Toolkit can also name a file that is gone.",
+                      Docker and Podman. It goes out of date with each update of the driver, and \
+                      an old Podman cannot read a new one. The settings of the engine or of the \
+                      NVIDIA Container Toolkit can also name a file that is gone.",
         symptoms: &[NO_CDI_NODE, UNRESOLVABLE_DEVICES, CANNOT_STAT_MOUNT],
         fix: GeneralFix::run(
             "Find out on the host which of these it is.",

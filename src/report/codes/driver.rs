@@ -394,14 +394,14 @@ codes!(
         check: Some(CheckId::Driver),
         scope: Scope::Machine,
         title: "The driver works now, but will not after the next reboot",
-        explanation: "An update has installed a Linux kernel that has no NVIDIA module, or a driver \
-                  that does not support this GPU. The old ones run until you reboot, so there \
-                  is still time. The next kernel is the one that GRUB's settings name, or else \
-                  the newest.",
+        explanation: "An update has installed a Linux kernel that has no NVIDIA module, or a \
+                      driver that does not support this GPU. The old ones run until you reboot, \
+                      so there is still time. The next kernel is the one that GRUB's settings \
+                      name, or else the newest.",
         symptoms: &[],
         fix: GeneralFix::advice(
-            "Before you reboot, install the headers of the newest kernel and build the module, or go \
-         back to the last driver for your GPU.",
+            "Before you reboot, install the headers of the newest kernel and build the module, or \
+             go back to the last driver for your GPU.",
         ),
         ruled_out: RuledOut::Never,
     };

@@ -36,13 +36,13 @@ codes!(
         scope: Scope::Machine,
         title: "The container cannot use the host's GPUs",
         explanation: "A container gets the GPUs and the driver only if you ask for them when you \
-                  start it. A running container can also lose them when systemd reloads on \
-                  the host. Installing a driver inside the image does not help.",
+                      start it. A running container can also lose them when systemd reloads on \
+                      the host. Installing a driver inside the image does not help.",
         symptoms: &[
             Symptom::new(
                 "The NVIDIA Driver was not detected",
                 "WARNING: The NVIDIA Driver was not detected. GPU functionality will not be \
-             available.",
+                 available.",
             ),
             NO_DRIVER,
             NVML_UNKNOWN_ERROR,
@@ -61,8 +61,8 @@ codes!(
         scope: Scope::Machine,
         title: "The container has nvidia-smi, but no CUDA",
         explanation: "A container gets the CUDA driver library only with the \"compute\" \
-                  capability. With \"utility\" alone, nvidia-smi shows the GPU, but CUDA \
-                  programs find no driver.",
+                      capability. With \"utility\" alone, nvidia-smi shows the GPU, but CUDA \
+                      programs find no driver.",
         symptoms: &[
             NO_DRIVER,
             Symptom::new(
@@ -84,15 +84,15 @@ codes!(
         scope: Scope::Job,
         title: "Shared memory (/dev/shm) is too small",
         explanation: "Docker gives a container only 64 MiB. PyTorch's DataLoader workers send \
-                  every batch through it. NCCL, the library for multi-GPU jobs, also uses it \
-                  when the GPUs cannot reach each other directly: 74 to 148 MiB for four \
-                  GPUs. The real need depends on the job, so this is a warning.",
+                      every batch through it. NCCL, the library for multi-GPU jobs, also uses it \
+                      when the GPUs cannot reach each other directly: 74 to 148 MiB for four \
+                      GPUs. The real need depends on the job, so this is a warning.",
         symptoms: &[
             NCCL_SYSTEM_ERROR,
             Symptom::new(
                 "Error while creating shared memory segment",
                 "NCCL WARN Error while creating shared memory segment /dev/shm/nccl-1YsMbG (size \
-             7340384)",
+                 7340384)",
             ),
             Symptom::new(
                 "posix_fallocate failed",
@@ -102,13 +102,13 @@ codes!(
             Symptom::new(
                 "out of shared memory",
                 "RuntimeError: DataLoader worker (pid 47) is killed by signal: Bus error. It is \
-             possible that dataloader's workers are out of shared memory.",
+                 possible that dataloader's workers are out of shared memory.",
             )
             .generic(),
             Symptom::new(
                 "insufficient shared memory",
                 "ERROR: Unexpected bus error encountered in worker. This might be caused by \
-             insufficient shared memory (shm).",
+                 insufficient shared memory (shm).",
             ),
         ],
         fix: GeneralFix::run(
@@ -124,7 +124,7 @@ codes!(
         scope: Scope::Job,
         title: "Shared memory (/dev/shm) is missing or read-only",
         explanation: "NCCL, PyTorch's DataLoader workers and Python's multiprocessing all create \
-                  files there.",
+                      files there.",
         symptoms: &[
             Symptom::new(
                 "Call to shm_open failed",
@@ -142,8 +142,8 @@ codes!(
         scope: Scope::Job,
         title: "The limit on locked memory is too low for InfiniBand",
         explanation: "NCCL must lock the memory that it gives to the network adapter. The limit \
-                  that counts is the one in the job's own processes. It can differ from the \
-                  one in limits.conf.",
+                      that counts is the one in the job's own processes. It can differ from the \
+                      one in limits.conf.",
         symptoms: &[
             Symptom::new(
                 "Call to ibv_reg_mr",
@@ -160,7 +160,7 @@ codes!(
         ],
         fix: GeneralFix::run(
             "Remove the limit in the shell that starts the job. With Docker, add --ulimit \
-         memlock=-1 instead.",
+             memlock=-1 instead.",
             "ulimit -l unlimited",
         ),
         ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Host)]),
@@ -172,25 +172,25 @@ codes!(
         scope: Scope::Job,
         title: "A temporary folder or a cache folder cannot be used",
         explanation: "TensorFlow, JAX and nvcc write files to the temporary folder when they \
-                  compile. Triton and CuPy save compiled code in a cache folder. Triton also \
-                  loads libraries from there, which fails if the folder is mounted with \
-                  noexec.",
+                      compile. Triton and CuPy save compiled code in a cache folder. Triton also \
+                      loads libraries from there, which fails if the folder is mounted with \
+                      noexec.",
         symptoms: &[
             Symptom::new(
                 "couldn't get temp CUBIN file name",
                 "ptxas returned an error during compilation of ptx to sass: 'INTERNAL: couldn't \
-             get temp CUBIN file name'",
+                 get temp CUBIN file name'",
             ),
             CANNOT_MAP_SEGMENT,
             Symptom::new(
                 "No usable temporary directory found",
                 "FileNotFoundError: [Errno 2] No usable temporary directory found in ['/tmp', \
-             '/var/tmp', '/usr/tmp']",
+                 '/var/tmp', '/usr/tmp']",
             ),
         ],
         fix: GeneralFix::advice(
             "Set TMPDIR, TRITON_CACHE_DIR or CUPY_CACHE_DIR to a folder that you can write to. It \
-         needs free space, and must not be mounted with noexec.",
+             needs free space, and must not be mounted with noexec.",
         ),
         ruled_out: RuledOut::When(&[InstalledFramework, RealMachine]),
     };
@@ -201,21 +201,21 @@ codes!(
         scope: Scope::Machine,
         title: "The Windows page file is too small",
         explanation: "Windows lets programs use GPU memory only if RAM and the page file have \
-                  room for the same amount. If the page file is off or limited, CUDA runs out \
-                  of memory while the GPU still has some free. A page file that Windows \
-                  manages grows when needed.",
+                      room for the same amount. If the page file is off or limited, CUDA runs out \
+                      of memory while the GPU still has some free. A page file that Windows \
+                      manages grows when needed.",
         symptoms: &[
             ALLOCATION_FAILED,
             Symptom::new(
                 "The paging file is too small for this operation to complete",
                 "OSError: [WinError 1455] The paging file is too small for this operation to \
-             complete.",
+                 complete.",
             )
             .on(Os::Windows),
         ],
         fix: GeneralFix::run(
             "Run this command. In the window, choose Advanced and then Virtual memory, and let \
-         Windows manage the page file. Then reboot.",
+             Windows manage the page file. Then reboot.",
             "SystemPropertiesPerformance.exe",
         ),
         ruled_out: RuledOut::When(&[RealMachine, Check(CheckId::Host)]),

@@ -48,8 +48,8 @@ codes!(
         scope: Scope::Job,
         title: "A package was built for another PyTorch, CUDA, NumPy or GPU package",
         explanation: "Packages such as torchvision, xformers and flash-attn contain compiled code \
-                  that fits only the PyTorch and CUDA that they were built with. When one of \
-                  them changes and the other does not, the package fails to load.",
+                      that fits only the PyTorch and CUDA that they were built with. When one of \
+                      them changes and the other does not, the package fails to load.",
         symptoms: &[
             Symptom::new(
                 "operator torchvision::nms does not exist",
@@ -63,7 +63,7 @@ codes!(
         ],
         fix: GeneralFix::advice(
             "Install the package and your version of PyTorch in one pip command, so that pip \
-         chooses a release that fits.",
+             chooses a release that fits.",
         ),
         ruled_out: RuledOut::When(&[SameEnvironment, Check(CheckId::Packages)]),
     };
@@ -74,7 +74,7 @@ codes!(
         scope: Scope::Job,
         title: "A program's file is damaged",
         explanation: "The file is cut short, or it is an error page that a download saved under \
-                  the program's name.",
+                      the program's name.",
         symptoms: &[],
         fix: GeneralFix::advice("Download or copy it again. Check that the disk has room."),
         ruled_out: RuledOut::Never,
@@ -86,8 +86,8 @@ codes!(
         scope: Scope::Job,
         title: "The system's C or C++ library is too old",
         explanation: "A compiled file needs at least the glibc and libstdc++ of the system on \
-                  which it was built. This one was built on a newer system. An old conda \
-                  environment can also bring an old libstdc++ of its own.",
+                      which it was built. This one was built on a newer system. An old conda \
+                      environment can also bring an old libstdc++ of its own.",
         symptoms: &[Symptom::new(
             "version `GLIBC",
             "ImportError: libc.so.6: version `GLIBC_2.32' not found",
@@ -96,7 +96,7 @@ codes!(
         .with(&[(Placeholder::Library, "libc.so.6"), (Placeholder::Needed, "GLIBC_2.32")])],
         fix: GeneralFix::advice(
             "Use a build that was made for an older system, compile it here, or use a container \
-         with a newer distribution.",
+             with a newer distribution.",
         ),
         ruled_out: RuledOut::Never,
     };
