@@ -98,9 +98,8 @@ fn cudnn(day: &Day, _: &Day) -> Option<Setup> {
 fn python(day: &Day, other: &Day) -> Option<Setup> {
     let python = Some(&day.machine.python).filter(|fact| fact.is_settled())?.known();
     let mut facts = vec![("python", text::list(day.machine.python_version()))];
-    if let Some(python) =
-        python.filter(|_| day.machine.knows_packages() && other.machine.knows_packages())
-    {
+    let are_both_read = day.machine.knows_packages() && other.machine.knows_packages();
+    if let Some(python) = python.filter(|_| are_both_read) {
         facts.push(("environment", without_home(day.machine, &python.prefix)));
     }
     Some(setup::of(facts))

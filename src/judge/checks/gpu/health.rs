@@ -3,8 +3,7 @@
 use crate::judge::checks::cuda_errors::ECC_UNCORRECTABLE;
 use crate::judge::fixes::{driver, gpus};
 use crate::judge::stack::Stack;
-use crate::report::{CheckId, Finding, Fix, JobNeed, Step, codes};
-use crate::report::{Condition, errors};
+use crate::report::{CheckId, Condition, Finding, Fix, JobNeed, Step, codes, errors};
 use crate::snapshot::{Gpu, RecoveryAction, RowRemap, Xid};
 use crate::util::text;
 

@@ -146,7 +146,7 @@ fn tag_of_build(build: &str) -> Option<Variant> {
     }
     let cuda = Version::leading(build.split_once("cuda")?.1)?;
     let cuda = if cuda.has_minor() { cuda } else { Variant::new(format!("cu{cuda}")).cuda()? };
-    (cuda.has_minor()).then(|| tag_of(&cuda))
+    cuda.has_minor().then(|| tag_of(&cuda))
 }
 
 fn tag_of(cuda: &Version) -> Variant {

@@ -268,7 +268,7 @@ impl Setting {
 pub fn python_version_in(request: &str) -> Option<Version> {
     let request = request.trim().trim_start_matches('c').trim_start_matches("python");
     let version = Version::leading(request.trim_start_matches(['@', '-']))?;
-    (version.has_minor()).then(|| version.release())
+    version.has_minor().then(|| version.release())
 }
 
 fn normalised(name: &str) -> String {
