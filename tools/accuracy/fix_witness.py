@@ -1,4 +1,4 @@
-"""Run by tools/accuracy/fixes in a real environment: tries one thing, and raises if it does not work.
+"""Run by tools/accuracy/fixes in a real environment: tries one thing, and raises if it fails.
 
 Arguments: the probe, the GPU's compute capability, and the driver's CUDA. There is no GPU, so
 those two are compared with what the real libraries and compilers say of themselves.

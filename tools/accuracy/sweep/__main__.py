@@ -9,13 +9,14 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any
 
+from shared import product
+
 from . import damage, entries, environments, score, truth
-from .entries import HOME, ROOT, Entry
+from .entries import HOME, Entry
 from .hollow import hollow
-from .machines import MACHINES, Machine, locked, run, simulated_driver
+from .machines import MACHINES, Machine, locked, simulated_driver
 
 Record = dict[str, Any]
 
@@ -70,12 +71,12 @@ def ask_product(
     return result.stdout + (result.stderr if is_shown or not result.stdout else "")
 
 
-def replay(entry: Entry, record: Record, product: str) -> list[score.Case]:
+def replay(entry: Entry, record: Record) -> list[score.Case]:
     cases = []
     for state, faults in record["truth"].items():
         with damage.damaged(entry, record["damage"]) if state == "broken" else nullcontext():
             for machine in MACHINES:
-                text = ask_product(entry, record, machine, state, [product, "--json"], False)
+                text = ask_product(entry, record, machine, state, [product(), "--json"], False)
                 if not text.startswith("{"):
                     sys.exit(f"no report for {entry.id} on {machine.name}, {state}: {text}")
                 name, report = state_name(record, state), json.loads(text)
@@ -83,14 +84,14 @@ def replay(entry: Entry, record: Record, product: str) -> list[score.Case]:
     return cases
 
 
-def show(entry: Entry, product: str, gpu: str, state: str = "healthy", *more: str) -> None:
+def show(entry: Entry, gpu: str, state: str = "healthy", *more: str) -> None:
     [machine] = [one for one in MACHINES if gpu.lower() in one.name.lower()]
     with locked(entry.beside("lock")):
         record = kept_record(entry) or sys.exit(f"{entry.id} is not kept")
         faults = record["truth"][state][machine.name]
         print(f"{state_name(record, state)}, truth {score.in_words(faults)}\n")
         with damage.damaged(entry, record["damage"]) if state == "broken" else nullcontext():
-            print(ask_product(entry, record, machine, state, [product, *more], True))
+            print(ask_product(entry, record, machine, state, [product(), *more], True))
 
 
 def check(entry: Entry, options: argparse.Namespace) -> list[score.Case] | None:
@@ -104,7 +105,7 @@ def check(entry: Entry, options: argparse.Namespace) -> list[score.Case] | None:
             if options.truth_only:
                 print_truth(entry, record)
                 return []
-            return replay(entry, record, options.product)
+            return replay(entry, record)
         except (subprocess.CalledProcessError, FileNotFoundError) as error:
             print(f"NOT CHECKED | {entry.id} | {error}", flush=True)
             return None
@@ -114,10 +115,9 @@ def check(entry: Entry, options: argparse.Namespace) -> list[score.Case] | None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="check-packages", description=__doc__)
+    parser = argparse.ArgumentParser(prog="tools/accuracy/packages", description=__doc__)
     add = parser.add_argument
     add("ids", nargs="*", metavar="ID", help="the entries to check (default: all)")
-    add("--product", type=lambda path: str(Path(path).resolve()), help="default: a debug build")
     add("--set-aside", action="store_true", help="the entries that no rule was designed on")
     add("--keep", action="store_true", help="keep each environment, hollowed, for later runs")
     add("--kept", action="store_true", help="only the entries that are kept already")
@@ -129,12 +129,9 @@ def main() -> int:
     names = options.show[:1] if options.show else options.ids or list(listed)
     if unknown := set(names) - set(listed):
         parser.error(f"no such entry: {', '.join(sorted(unknown))}")
-    if not options.product and not options.truth_only:
-        run("cargo", "build", "--quiet")
-        options.product = str(ROOT / "target/debug/cuda-preflight")
     chosen = [listed[name] for name in names]
     if options.show:
-        show(chosen[0], options.product, *options.show[1:])
+        show(chosen[0], *options.show[1:])
         return 0
     kept = [entry for entry in chosen if kept_record(entry)]
     chosen = kept if options.kept else chosen

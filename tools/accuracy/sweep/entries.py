@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import tomllib
+from shared import ROOT
 
 LISTS = Path(__file__).resolve().parent
-ROOT = LISTS.parents[2]
 HOME = Path(os.environ.get("PREFLIGHT_SWEEP", ROOT / ".cache/sweep")).resolve()
 
 

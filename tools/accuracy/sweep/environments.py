@@ -11,8 +11,10 @@ import subprocess
 from pathlib import Path
 from string import Template
 
-from .entries import HOME, ROOT, Entry
-from .machines import conda_create, conda_part, part, run
+from shared import ROOT, run
+
+from .entries import HOME, Entry
+from .machines import conda_create, conda_part, part
 
 ROOM_FOR_AN_INSTALL = 15 << 30
 

@@ -6,13 +6,15 @@ import fcntl
 import os
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from .entries import HOME, ROOT
+import shared
+from shared import run
+
+from .entries import HOME
 
 JIT = "libnvidia-ptxjitcompiler.so.1"
 # The driver's libraries that are not simulated. Only Debian's branch of the video ones can be had.
@@ -43,10 +45,6 @@ MACHINES = [
 ]
 
 
-def run(*words: str | Path, cwd: Path = ROOT, **variables: str) -> None:
-    subprocess.run(words, check=True, cwd=cwd, stdout=sys.stderr, env=os.environ | variables)
-
-
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -67,12 +65,9 @@ def part(name: str, make: Callable[[Path], None]) -> Path:
 
 
 def conda_create(prefix: Path, *words: str) -> None:
-    channel = ["--override-channels", "--channel=conda-forge"]
     variables = {"CONDA_PKGS_DIRS": str(HOME / "cache/conda"), "CONDA_OVERRIDE_CUDA": "13.9"}
     variables = {name: os.environ.get(name, value) for name, value in variables.items()}
-    run(
-        "micromamba", "create", "-yq", f"--prefix={prefix}", *channel, *words, cwd=ROOT, **variables
-    )
+    shared.conda_create(prefix, *words, **variables)
 
 
 def conda_part(requirement: str, *options: str) -> Path:
@@ -116,14 +111,10 @@ def real_driver(driver: Driver, has_link: bool) -> Path:
 
 def simulated_driver(machine: Machine, has_link: bool) -> Path:
     def make(folder: Path) -> None:
-        lay_out = os.environ.get("PREFLIGHT_LAY_OUT")
-        if not lay_out:
-            run("cargo", "build", "--quiet", "--workspace", "--examples")
-            lay_out = str(ROOT / "target/debug/examples/lay-out")
         driver, real = machine.driver, real_driver(machine.driver, True)
         gpu = f"NVIDIA {machine.name}:{machine.capability / 10}:{machine.mebibytes}"
         cuda = ".".join(map(str, driver.cuda))
-        run(lay_out, folder, driver.version, cuda, "--jit", real / JIT, gpu)
+        shared.simulated_driver(folder, driver.version, cuda, "--jit", real / JIT, gpu)
         for name in [*VIDEO, JIT]:
             (folder / name).symlink_to((real / name).resolve())
         if not has_link:

@@ -1,1 +1,1 @@
-"""The parts of tools/tables/release-rows."""
+"""releases.toml: the packages that decide which torch and CUDA are installed."""

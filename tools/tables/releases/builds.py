@@ -1,13 +1,13 @@
-"""Lists a package's builds, with what their metadata says."""
+"""Lists a package's builds, from the names of its files."""
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from packaging.version import Version
 
-from . import contents, pypi, requirements, sdist, tags
+from ..sources import metadata, pypi, tags
+from . import requirements
 from .catalog import Package
 
 
@@ -21,11 +21,19 @@ class Build:
     file: pypi.File
     pythons: list[int]
     glibc: str | None
-    needs: list[requirements.Need]
+
+    def needs(self) -> list[requirements.Need]:
+        return requirements.read(self.file, self.platform, self.pythons)
 
     def torch_pin(self) -> str | None:
-        pins = (need.specifier for need in self.needs if need.name == "torch" and not need.extra)
+        pins = (need.specifier for need in self.needs() if need.name == "torch" and not need.extra)
         return next((pin[2:] for pin in pins if pin.startswith("==")), None)
+
+    def lacks(self) -> list[str]:
+        """A new release may be published before a package that it needs."""
+        required = metadata.required(self.file, self.platform, max(self.pythons))
+        unmet = [one for one in required if one.specifier and not pypi.can_meet(one)]
+        return [f"{one.name}{one.specifier}" for one in unmet]
 
 
 def installable(package: Package, files: list[pypi.File], platform: str) -> list[pypi.File]:
@@ -39,20 +47,11 @@ def of_version(package: Package, version: Version, files: list[pypi.File]) -> li
     builds = []
     for platform in pypi.PLATFORMS:
         own = installable(package, files, platform)
-        if not (pythons := tags.pythons(own)):
-            continue
-        file = pypi.representative(own)
-        metadata = contents.metadata(file) if file.tags else sdist.metadata(file)
-        needs = requirements.read(metadata, platform, pythons)
-        builds.append(Build(version, platform, file, pythons, tags.glibc(own), needs))
+        if pythons := tags.pythons(own):
+            builds.append(
+                Build(version, platform, pypi.representative(own), pythons, tags.glibc(own))
+            )
     return builds
-
-
-def has_all_needs(build: Build) -> bool:
-    """A new release may be published before a package that it needs."""
-    metadata = contents.metadata(build.file) if build.file.tags else sdist.metadata(build.file)
-    ranges = requirements.ranges(metadata, build.platform, max(build.pythons))
-    return all(any(need.specifier.filter(pypi.releases(need.name))) for need in ranges)
 
 
 def of_package(package: Package) -> list[Build]:
@@ -61,9 +60,4 @@ def of_package(package: Package) -> list[Build]:
     recent = [one for one in releases if min(file.uploaded for file in one[1]) >= package.since]
     # Packages pin release candidates, but not nightly builds.
     recent = [one for one in recent if not one[0].is_devrelease]
-    with ThreadPoolExecutor(pypi.CONNECTIONS) as pool:
-        found = pool.map(lambda release: of_version(package, *release), recent)
-        versions = list(found)
-    while versions and not (versions[-1] and all(map(has_all_needs, versions[-1]))):
-        versions.pop()
-    return [build for builds in versions for build in builds]
+    return [build for release in recent for build in of_version(package, *release)]

@@ -8,19 +8,13 @@ import re
 import sys
 from typing import NamedTuple
 
-from packaging.markers import Marker
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from ..sources import metadata
+from ..sources.pypi import File
 from .catalog import PACKAGES, SERVERS
 
-LINUX = {"sys_platform": "linux", "platform_system": "Linux", "os_name": "posix"}
-WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}
-ENVIRONMENTS = {
-    "linux-x86_64": {**LINUX, "platform_machine": "x86_64"},
-    "linux-aarch64": {**LINUX, "platform_machine": "aarch64"},
-    "windows-x86_64": {**WINDOWS, "platform_machine": "AMD64"},
-}
 # Words in the names of extras: for development, for other accelerators, and for one notebook
 # service, GPU family or build of torch, whose wheels do not come from PyPI.
 UNWANTED_EXTRA = re.compile(
@@ -41,12 +35,6 @@ class Need(NamedTuple):
 
 
 @functools.lru_cache(maxsize=None)
-def holds(marker: str, platform: str, minor: int, extra: str) -> bool:
-    python = {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.99"}
-    return Marker(marker).evaluate({**ENVIRONMENTS[platform], **python, "extra": extra})
-
-
-@functools.lru_cache(maxsize=None)
 def parse(line: str, platform: str, pythons: tuple[int, ...]) -> list[Need]:
     try:
         requirement = Requirement(line)
@@ -62,24 +50,14 @@ def parse(line: str, platform: str, pythons: tuple[int, ...]) -> list[Need]:
         extra = canonicalize_name(extra)
         if UNWANTED_EXTRA.search(extra):
             continue
-        when = tuple(m for m in pythons if not marker or holds(marker, platform, m, extra))
+        when = tuple(m for m in pythons if not marker or metadata.holds(marker, platform, m, extra))
         if when:
             needs.append(Need(name, extras, str(requirement.specifier), extra, when))
     return needs
 
 
-def read(metadata: str, platform: str, pythons: list[int]) -> list[Need]:
-    return [need for line in lines(metadata) for need in parse(line, platform, tuple(pythons))]
-
-
-def lines(metadata: str) -> list[str]:
-    return re.findall(r"^Requires-Dist: *(.+)", metadata, re.MULTILINE)
-
-
-def ranges(metadata: str, platform: str, minor: int) -> list[Requirement]:
-    """What a plain install asks of the version of any package."""
-    every = (one for one in map(Requirement, lines(metadata)) if one.specifier)
-    return [one for one in every if not one.marker or holds(str(one.marker), platform, minor, "")]
+def read(file: File, platform: str, pythons: list[int]) -> list[Need]:
+    return [need for line in metadata.lines(file) for need in parse(line, platform, tuple(pythons))]
 
 
 def unconditional(needs: list[Need], pythons: list[int]) -> list[Need]:

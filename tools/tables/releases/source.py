@@ -3,20 +3,29 @@
 from __future__ import annotations
 
 import ast
+import functools
 import json
 import re
 from collections.abc import Iterator
 
-from . import contents, sdist
-from .pypi import File
+from ..sources import sdist
+from ..sources.archive import Wheel
+from ..sources.pypi import File
+from ..sources.targets import in_order
 
 RECORDS = r"[^/]+/(cpp_lib\.json|version\.py)"
 
 
+def texts(file: File, pattern: str) -> dict[str, str]:
+    wheel = Wheel(file)
+    return {name: wheel.text(name) for name in wheel.names(pattern)}
+
+
+@functools.cache
 def recorded(wheel: File) -> dict[str, str]:
     """The `cuda` and `torch` that the build wrote into the wheel, if it did."""
     found = {}
-    for name, text in contents.texts(wheel, "records", RECORDS).items():
+    for name, text in texts(wheel, RECORDS).items():
         if name.endswith(".json"):
             built = json.loads(text)["version"]
             found["torch"] = built["torch"]
@@ -25,16 +34,6 @@ def recorded(wheel: File) -> dict[str, str]:
         elif number := re.search(r"^cuda = (\d+)$", text, re.MULTILINE):
             found["cuda"] = f"{int(number[1]) // 1000}.{int(number[1]) % 1000 // 10}"
     return found
-
-
-def in_order(targets: list[str]) -> str:
-    """Cubins before PTX, each from the oldest GPU on."""
-
-    def rank(target: str) -> tuple[bool, int, int]:
-        kind, _, number = target.partition("_")
-        return kind == "compute", int(number.rstrip("af")), "fa".find(number[-1])
-
-    return " ".join(sorted(set(targets), key=rank))
 
 
 def build_fields(file: File) -> dict[str, str]:
@@ -59,7 +58,7 @@ def unguarded(statements: list[ast.stmt], modules: set[str]) -> Iterator[ast.stm
 
 
 def accepted_flash_attn(wheel: File, module: str, modules: set[str]) -> list[str]:
-    text = contents.texts(wheel, "flash-check", re.escape(module)).get(module, "")
+    text = texts(wheel, re.escape(module)).get(module, "")
     bounds, raises = {}, False
     for statement in unguarded(ast.parse(text).body, modules):
         code = ast.unparse(statement)

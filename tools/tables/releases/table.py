@@ -1,64 +1,55 @@
-"""Merges builds with the same facts into rows, and writes them as TOML."""
+"""Takes a package's rows apart into builds, and merges builds with the same facts into rows."""
 
 from __future__ import annotations
 
-import datetime
-import json
-import re
 from collections import defaultdict
+from typing import NamedTuple
 
 from packaging.version import Version
 
-from .rows import Entry
+from ..compat import Row, inline
+from ..sources.pypi import PLATFORMS
 
-HEAD = """\
-# The releases of packages that decide which torch and CUDA are installed.
-# Written by tools/tables/release-rows.
-date = "{date}"
-sources = [
-  "https://pypi.org/simple/: each package's files",
-  "their wheels: METADATA, the binaries, cpp_lib.json, version.py and xformers' flash.py",
-  "their sdists, where there is no wheel: PKG-INFO, requires.txt and setup.py",
-  "the exports of the first torch wheel of each minor from 2.1 on",
-]
-"""
+# These say which releases a row is for, and are no facts of a build.
+LISTS = ("versions", "yanked", "unseen")
 
 
-def toml(value: object) -> str:
-    if not isinstance(value, dict):
-        return json.dumps(value)
-    keys = [key if re.fullmatch(r"[\w-]+", key) else json.dumps(key) for key in value]
-    pairs = [f"{key} = {toml(item)}" for key, item in zip(keys, value.values()) if item]
-    return f"{{ {', '.join(pairs)} }}"
+class Key(NamedTuple):
+    version: Version
+    platform: str
 
 
-def versions(entries: list[Entry]) -> str:
-    return " ".join(dict.fromkeys(str(entry.build.version) for entry in entries))
+class Entry(NamedTuple):
+    facts: Row
+    is_yanked: bool
 
 
-def rows(entries: list[Entry]) -> list[str]:
-    # Platforms are merged first, and only where the version's own marks agree too.
-    alike: dict[tuple[Version, str, bool, bool], list[Entry]] = defaultdict(list)
-    for entry in entries:
-        build = entry.build
-        alike[build.version, toml(entry.facts), build.file.yanked, entry.is_unseen].append(entry)
-    merged: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-    for (_, facts, _, _), group in alike.items():
-        merged[facts, ",".join(entry.build.platform for entry in group)] += group
-    lines = []
-    for (_, platforms), group in merged.items():
+def entries(rows: dict[str, Row]) -> dict[Key, Entry]:
+    """Without the builds whose binaries were not read."""
+    found = {}
+    for key, row in rows.items():
+        facts = {name: value for name, value in row.items() if name not in LISTS}
+        versions, yanked, unseen = (set(row.get(name, "").split()) for name in LISTS)
+        for version in versions - unseen:
+            for platform in key.split()[1].split(","):
+                found[Key(Version(version), platform)] = Entry(facts, version in yanked)
+    return found
+
+
+def lines(builds: dict[Key, Entry]) -> list[str]:
+    # Platforms are merged first, and only where they are all yanked or none is.
+    alike: dict[tuple[Version, str, bool], list[Key]] = defaultdict(list)
+    for key in sorted(builds, key=lambda key: (key.version, PLATFORMS.index(key.platform))):
+        alike[key.version, inline(builds[key].facts), builds[key].is_yanked].append(key)
+    merged: dict[tuple[str, str], list[Key]] = defaultdict(list)
+    for (_, facts, _), keys in alike.items():
+        merged[facts, ",".join(key.platform for key in keys)].append(keys[0])
+    found = []
+    for (_, platforms), keys in merged.items():
         row = {
-            "versions": versions(group),
-            "yanked": versions([entry for entry in group if entry.build.file.yanked]),
-            **group[0].facts,
-            "unseen": versions([entry for entry in group if entry.is_unseen]),
+            "versions": " ".join(str(key.version) for key in keys),
+            "yanked": " ".join(str(key.version) for key in keys if builds[key].is_yanked),
+            **builds[keys[0]].facts,
         }
-        lines.append(f'"{group[0].build.version} {platforms}" = {toml(row)}')
-    return lines
-
-
-def text(packages: dict[str, list[Entry]]) -> str:
-    lines = [HEAD.format(date=datetime.date.today())]
-    for name, entries in packages.items():
-        lines += [f"[package.{name}]", *rows(entries), ""]
-    return "\n".join(lines)
+        found.append(f'"{keys[0].version} {platforms}" = {inline(row)}')
+    return found

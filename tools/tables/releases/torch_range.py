@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
-import functools
+import bisect
+import itertools
 import re
 
 from packaging.version import Version
 
-from . import contents, pypi
+from .. import compat
+from ..sources import product, pypi
 
 # Every wheel for an older torch pins it.
 OLDEST_MEASURED = Version("2.1")
 MEASURED_PLATFORM = "linux-x86_64"
 
 
-@functools.lru_cache(maxsize=None)
-def exports() -> dict[tuple[int, int], set[str]]:
-    """What the first release of each minor exports, oldest first."""
-    found = {}
+def first_wheels() -> dict[str, pypi.File]:
+    """Of each minor, oldest first."""
+    found: dict[str, pypi.File] = {}
     for version, files in pypi.releases("torch").items():
-        wheels, minor = pypi.wheels_for(files, MEASURED_PLATFORM), (version.major, version.minor)
-        if wheels and version >= OLDEST_MEASURED and minor not in found:
-            read = contents.binaries(pypi.representative(wheels))[MEASURED_PLATFORM]
-            found[minor] = set(read["torch_exports"])
+        wheels = pypi.wheels_for(files, MEASURED_PLATFORM)
+        if wheels and version >= OLDEST_MEASURED:
+            found.setdefault(compat.minor(version), pypi.representative(wheels))
     return found
+
+
+def exports(minor: str) -> list[str]:
+    return product.binaries(first_wheels()[minor])[MEASURED_PLATFORM]["torch_exports"]
 
 
 def is_stable(symbols: set[str]) -> bool:
@@ -36,11 +40,23 @@ def of_release(version: str) -> str | None:
 
 
 def measure(symbols: set[str]) -> str | None:
-    fitting = [minor for minor, offered in exports().items() if symbols <= offered]
+    """Reads as few of torch's wheels as it can, for each is over 500 MB."""
+
+    def fits(minor: str) -> bool:
+        return symbols.issubset(exports(minor))
+
+    minors = list(first_wheels())
+    if is_stable(symbols):
+        # The stable interface only grows.
+        first = bisect.bisect_left(minors, True, key=fits)
+        return f">={minors[first]}" if first < len(minors) else None
+    from_last_fit = itertools.dropwhile(lambda minor: not fits(minor), reversed(minors))
+    fitting = list(itertools.takewhile(fits, from_last_fit))
     if not fitting:
         return None
-    first, (major, minor) = ".".join(map(str, fitting[0])), fitting[-1]
     # What the next release will drop is not known.
-    if is_stable(symbols) or fitting[-1] == max(exports()):
-        return f">={first}"
-    return f"=={first}.*" if len(fitting) == 1 else f">={first},<{major}.{minor + 1}"
+    if fitting[0] == minors[-1]:
+        return f">={fitting[-1]}"
+    if len(fitting) == 1:
+        return f"=={fitting[0]}.*"
+    return f">={fitting[-1]},<{minors[minors.index(fitting[0]) + 1]}"

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import io
+import re
 import zipfile
 from pathlib import Path
 
 import requests
 
+from ..outcome import Trouble
 from . import pypi
 
 CHUNK = 1 << 20
@@ -53,13 +55,28 @@ class RemoteFile(io.RawIOBase):
 
 class Wheel:
     def __init__(self, file: pypi.File) -> None:
-        self.zip = zipfile.ZipFile(RemoteFile(file))
+        self.file, self.zip = file, zipfile.ZipFile(RemoteFile(file))
 
-    def names(self) -> list[str]:
-        return self.zip.namelist()
+    def names(self, pattern: str) -> list[str]:
+        return [name for name in self.zip.namelist() if re.fullmatch(pattern, name)]
+
+    def name(self, pattern: str) -> str:
+        if found := self.names(pattern):
+            return found[0]
+        raise Trouble(f"{self.file.name} has no file like {pattern}")
 
     def text(self, name: str) -> str:
         return self.zip.read(name).decode(errors="replace")
+
+    def unpack(self, name: str, folder: Path) -> Path:
+        target = folder / name
+        if not target.resolve().is_relative_to(folder.resolve()):
+            raise Trouble(f"{self.file.name} has a file outside itself: {name}")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        # zipfile's own way would make a request for each small block.
+        target.write_bytes(self.zip.read(name))
+        target.chmod(0o755)
+        return target
 
 
 def download(file: pypi.File, target: Path) -> None:

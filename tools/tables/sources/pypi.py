@@ -8,19 +8,22 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import requests
+from packaging.requirements import Requirement
 from packaging.tags import Tag
-from packaging.utils import BuildTag, InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import BuildTag, InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
-from pypi_simple import ACCEPT_JSON_ONLY, DistributionPackage, PyPISimple
+from pypi_simple import ACCEPT_JSON_ONLY, DistributionPackage, NoSuchProjectError, PyPISimple
 from requests.adapters import HTTPAdapter
 from urllib3.util import Retry
+
+from ..outcome import Trouble
 
 PLATFORMS = ["linux-x86_64", "linux-aarch64", "windows-x86_64"]
 TIMEOUT = 180
 CONNECTIONS = 12
 
 session = requests.Session()
-retry = Retry(total=5, backoff_factor=1, status_forcelist=[429, 500, 502, 503, 504])
+retry = Retry(total=5, connect=3, backoff_factor=1, status_forcelist=[429, 500, 502, 503, 504])
 session.mount("https://", HTTPAdapter(pool_maxsize=CONNECTIONS, max_retries=retry))
 
 
@@ -72,11 +75,15 @@ def file_of(listed: DistributionPackage) -> File:
 
 
 @functools.cache
-def releases(name: str) -> dict[Version, list[File]]:
+def listing(name: str) -> dict[Version, list[File]]:
     """The wheels and sdists of each version, oldest version first."""
     client = PyPISimple(session=session, accept=ACCEPT_JSON_ONLY)
+    try:
+        page = client.get_project_page(name, timeout=TIMEOUT)
+    except requests.RequestException as error:
+        raise Trouble(f"could not ask PyPI for {name}: {error}") from error
     found = defaultdict(list)
-    for listed in client.get_project_page(name, timeout=TIMEOUT).packages:
+    for listed in page.packages:
         if listed.package_type not in ("wheel", "sdist"):
             continue
         try:
@@ -85,6 +92,29 @@ def releases(name: str) -> dict[Version, list[File]]:
             continue
         found[version].append(file)
     return dict(sorted(found.items()))
+
+
+def releases(name: str) -> dict[Version, list[File]]:
+    """Of a project that a table has. An empty answer must not pass for "nothing new"."""
+    if found := listing(name):
+        return found
+    raise Trouble(f"PyPI lists no file of {name}")
+
+
+def possible_releases(name: str) -> dict[Version, list[File]]:
+    """Of a project that may not exist yet."""
+    try:
+        return listing(name)
+    except NoSuchProjectError:
+        return {}
+
+
+def can_meet(requirement: Requirement) -> bool:
+    return any(requirement.specifier.filter(possible_releases(canonicalize_name(requirement.name))))
+
+
+def offered(files: list[File], platform: str) -> list[File]:
+    return [file for file in files if file.is_for(platform) and not file.yanked]
 
 
 def usable(files: list[File]) -> list[File]:

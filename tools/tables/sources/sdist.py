@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import gzip
 import re
 import tarfile
 
-from . import cache, pypi
+from . import pypi
 
 WANTED = re.compile(r"[^/]+/(PKG-INFO|setup\.py|(?:src/)?[^/]+\.egg-info/requires\.txt)")
 
 
+@functools.cache
 def texts(file: pypi.File) -> dict[str, str]:
     """By their last name. A tar file has no directory, so all of it is fetched."""
-
-    def read() -> dict[str, str]:
-        response = pypi.session.get(file.url, stream=True, timeout=pypi.TIMEOUT)
-        response.raise_for_status()
-        found = {}
-        with gzip.open(response.raw) as data, tarfile.open(fileobj=data, mode="r|") as archive:
-            for member in archive:
-                if WANTED.fullmatch(member.name) and (opened := archive.extractfile(member)):
-                    found[member.name.rpartition("/")[2]] = opened.read().decode(errors="replace")
-        return found
-
-    return cache.get("sdist", file.name, read)
+    response = pypi.session.get(file.url, stream=True, timeout=pypi.TIMEOUT)
+    response.raise_for_status()
+    found = {}
+    with gzip.open(response.raw) as data, tarfile.open(fileobj=data, mode="r|") as archive:
+        for member in archive:
+            if WANTED.fullmatch(member.name) and (opened := archive.extractfile(member)):
+                found[member.name.rpartition("/")[2]] = opened.read().decode(errors="replace")
+    return found
 
 
 def metadata(file: pypi.File) -> str:

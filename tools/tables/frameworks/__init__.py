@@ -1,0 +1,1 @@
+"""The tables of torch, triton, tensorflow, jax, cupy and onnxruntime."""

@@ -1,0 +1,1 @@
+"""Offline tests of what tools/refresh decides and writes."""
