@@ -24,5 +24,6 @@ mod testing;
 mod util;
 
 pub use cli::main;
+pub use matrix::embed_tables;
 #[cfg(all(unix, any(fuzzing, test)))]
 pub use testing::fuzzing;

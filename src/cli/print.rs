@@ -1,9 +1,9 @@
 //! The commands that judge nothing: `snapshot`, `matrix` and `completions`.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use serde_json::{Value, json};
 
 use super::arguments::{Arguments, Format, Options};
 use super::check::Checker;
@@ -31,9 +31,10 @@ pub fn snapshot(options: &Options) -> Result<ExitCode, BadInput> {
 
 pub fn matrix(options: &Options, only: Option<&str>) -> Result<ExitCode, BadInput> {
     let matrix = Matrix::load(options.machine.compat.as_deref())?;
-    let Value::Object(mut tables) = json!(matrix) else { return Ok(ExitCode::SUCCESS) };
-    tables.retain(|name, _| only.is_none_or(|only| name.eq_ignore_ascii_case(only)));
-    output::emit(options, render::matrix::page(&tables), &json!({"tables": tables}))?;
+    let tables = matrix.as_json(only);
+    let page =
+        if output::needs_text(options) { render::matrix::page(&tables) } else { Page::default() };
+    output::emit(options, page, &BTreeMap::from([("tables", tables)]))?;
     Ok(ExitCode::SUCCESS)
 }
 

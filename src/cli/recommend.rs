@@ -15,6 +15,8 @@ use crate::util::input::BadInput;
 pub fn run(options: &Options, typed: &[Spec]) -> Result<ExitCode, BadInput> {
     let mut checker = Checker::for_packages(options, typed)?;
     checker.facts = checker.facts.without_gpu_tests();
+    // A check lets what is installed stand for a project's pins. Here the pins are the question.
+    checker.packages.wanted.keeps_installed = false;
     let (machine, mut packages) = checker.request_on(checker.source())?;
     let mut typed = typed.to_vec();
     // With no file to say so, a project's imports tell which framework it wants.

@@ -8,7 +8,7 @@ use crate::probe;
 use crate::requirements::is_relevant;
 use crate::snapshot::{Fact, Gpu, Snapshot, Software, Unmet};
 use crate::util::input::BadInput;
-use crate::util::{privacy, text};
+use crate::util::{json, privacy, text};
 
 pub const HOST: &str = "host";
 const SLURMS_NAME: &str = "SLURMD_NODENAME";
@@ -64,10 +64,9 @@ pub fn redacted(mut machine: Snapshot) -> Result<Snapshot, BadInput> {
     let unreadable = |error: serde_json::Error| BadInput(error.to_string());
     let json = serde_json::to_string(&machine).map_err(unreadable)?;
     let json = with_numbered_uuids(&json, 8, &uuids);
-    let json = text::edit_json_strings(&json, |string| privacy::hide(string).into_owned());
+    let json = text::edit_json_strings(&json, privacy::hide);
     let value = serde_json::from_str(&json).map_err(unreadable)?;
-    serde_json::from_value(value)
-        .map_err(|error| BadInput(format!("not a valid snapshot: {error}")))
+    json::from_value(&value).map_err(|error| BadInput(format!("not a valid snapshot: {error}")))
 }
 
 /// What a GPU package requires may be the user's own, and have nothing to do with GPUs.

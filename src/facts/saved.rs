@@ -12,6 +12,7 @@ use crate::matrix::Matrix;
 use crate::probe::{self, Plan};
 use crate::snapshot::{Fact, LoadFault, SCHEMA, Snapshot};
 use crate::util::input::{self, BadInput};
+use crate::util::json;
 use crate::util::units::Size;
 
 const MAX_TEXT: Size = Size::mib(1);
@@ -109,6 +110,5 @@ fn parse(text: &str) -> Result<Snapshot, String> {
              {SCHEMA}; use the version of cuda-preflight that saved it"
         ));
     }
-    serde_path_to_error::deserialize(snapshot)
-        .map_err(|error| format!("not a valid snapshot: {error}"))
+    json::from_value(snapshot).map_err(|error| format!("not a valid snapshot: {error}"))
 }

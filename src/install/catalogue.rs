@@ -1,8 +1,9 @@
 //! The releases of a package that pip could install on this machine.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
+use std::sync::Arc;
 
 use pep440_rs::Version as Exact;
 
@@ -22,7 +23,7 @@ pub struct Release {
 /// What the releases of one row have in common.
 pub struct Group {
     pub name: String,
-    pub row: Row,
+    pub row: Arc<Row>,
     pub obstacle: Option<Obstacle>,
     requirements: OnceCell<Vec<Spec>>,
 }
@@ -36,7 +37,7 @@ pub enum Obstacle {
 }
 
 impl Group {
-    pub fn new(name: &str, row: Row, obstacle: Option<Obstacle>) -> Rc<Self> {
+    pub fn new(name: &str, row: Arc<Row>, obstacle: Option<Obstacle>) -> Rc<Self> {
         Rc::new(Self { name: name.to_owned(), row, obstacle, requirements: OnceCell::new() })
     }
 
@@ -45,8 +46,15 @@ impl Group {
     }
 }
 
+/// Each trial of a fix asks for the same few hundred again.
 pub fn parsed(requirements: &[String]) -> Vec<Spec> {
-    requirements.iter().filter_map(|text| Spec::of_any_package(text).ok()).collect()
+    thread_local!(static KNOWN: RefCell<HashMap<String, Option<Spec>>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| {
+        let spec = |text: &String| {
+            known.entry(text.clone()).or_insert_with(|| Spec::of_any_package(text).ok()).clone()
+        };
+        requirements.iter().filter_map(spec).collect()
+    })
 }
 
 impl Release {
@@ -83,17 +91,18 @@ impl<'a> Catalogue<'a> {
     fn look_up(&self, name: &str) -> Vec<Release> {
         let Planner { packages, machine, matrix } = self.planner;
         if let Some(wheel) = packages.wheel_of(name) {
-            let group = Group::new(name, wheel.row.clone(), None);
+            let group = Group::new(name, wheel.row.clone().into(), None);
             return vec![Release { version: wheel.version.clone(), group }];
         }
         // Before anything that searches the user's list, which may name thousands of others.
         let Some(rows) = matrix.releases().package.get(name) else { return Vec::new() };
         let (host, mut all) = (&machine.host, Vec::new());
+        let platform = host.platform();
         // The table describes PyPI. Builds from elsewhere may be for any system.
         let is_from_pypi = !packages.may_come_from_elsewhere(name, matrix);
         for (key, row) in rows {
             let obstacles = [
-                (Obstacle::Platform, !key.platforms.contains(&host.platform())),
+                (Obstacle::Platform, !key.platforms.contains(&platform)),
                 (Obstacle::Python, !row.suits_python(machine.python_version())),
                 (Obstacle::Glibc, host.glibc.is_some() && row.glibc > host.glibc),
             ];
@@ -114,13 +123,15 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-fn with_oldest_torch(name: &str, row: &Row, matrix: &Matrix) -> Row {
+fn with_oldest_torch(name: &str, row: &Arc<Row>, matrix: &Matrix) -> Arc<Row> {
     let oldest = || {
-        let first = Version::leading(&row.versions.0.first()?.to_string())?;
         let limits = &matrix.packages().package.get(name)?.oldest_torch;
+        let first = Version::leading(&row.versions.0.first()?.to_string())?;
         limits.range(..=first).next_back().map(|(_, oldest)| format!("torch>={oldest}"))
     };
-    let mut row = row.clone();
-    row.accepts.extend(oldest());
+    let mut row = Arc::clone(row);
+    if let Some(oldest) = oldest() {
+        Arc::make_mut(&mut row).accepts.push(oldest);
+    }
     row
 }

@@ -28,8 +28,7 @@ impl<'a> Planner<'a> {
 
     fn plan_by_table(self, id: FrameworkId, spec: &Spec) -> (Framework, Option<Framework>) {
         let (name, anywhere) = self.published(id, spec);
-        let mut builds = anywhere.clone();
-        builds.retain(|build| build.is_for(&self.machine.host.platform()));
+        let builds = self.for_this_platform(&anywhere);
         if let Some(build) = self.picks(&builds, spec).first() {
             return (self.listed(*build, name, spec), self.companion(*build));
         }
@@ -56,10 +55,14 @@ impl<'a> Planner<'a> {
         (name, builds)
     }
 
+    fn for_this_platform(self, builds: &[Published<'a>]) -> Vec<Published<'a>> {
+        let platform = self.machine.host.platform();
+        builds.iter().filter(|build| build.is_for(&platform)).copied().collect()
+    }
+
     /// The releases that a spec can give here, the newest first.
     pub fn installable(self, id: FrameworkId, spec: &Spec) -> Vec<Version> {
-        let (_, mut builds) = self.published(id, spec);
-        builds.retain(|build| build.is_for(&self.machine.host.platform()));
+        let builds = self.for_this_platform(&self.published(id, spec).1);
         self.picks(&builds, spec).into_iter().map(|build| build.version.clone()).collect()
     }
 

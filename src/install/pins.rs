@@ -39,8 +39,8 @@ pub struct Choices {
     pub packages: Vec<Undecided>,
     /// Numbers in `PinSolver::torches`.
     pub torches: Vec<usize>,
-    /// All that was asked so far, of any package.
-    pub asked: Vec<Pin>,
+    /// All that was asked so far, of any package. Each try copies the list.
+    pub asked: Vec<Rc<Pin>>,
     pub conflicts: Vec<Conflict>,
 }
 
@@ -77,7 +77,7 @@ impl Choices {
     }
 
     pub fn pins_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Pin> {
-        self.asked.iter().filter(move |pin| pin.spec.name == name)
+        self.asked.iter().map(Rc::as_ref).filter(move |pin| pin.spec.name == name)
     }
 
     /// Pinned packages go first, as in uv. Those that ask little go last, where a dead end is cheap.
@@ -102,7 +102,8 @@ impl Choices {
 impl PinSolver<'_> {
     /// `limits` narrow a package only if something else installs it.
     pub fn start(&self, wanted: &[Spec], limits: &[Spec]) -> Choices {
-        let asked = limits.iter().map(|spec| Pin { of: None, spec: spec.clone() }).collect();
+        let asked =
+            limits.iter().map(|spec| Rc::new(Pin { of: None, spec: spec.clone() })).collect();
         let torches = (0..self.torches.len()).collect();
         let mut choices = Choices { packages: Vec::new(), torches, asked, conflicts: Vec::new() };
         for spec in wanted {
@@ -172,8 +173,10 @@ impl PinSolver<'_> {
                 self.require(&mut choices, Some(&release), spec);
             }
         }
-        for spec in parsed(&group.row.accepts).iter().filter(|_| self.minds_imports) {
-            self.narrow(&mut choices, Some(&release), spec);
+        if self.minds_imports {
+            for spec in parsed(&group.row.accepts) {
+                self.narrow(&mut choices, Some(&release), &spec);
+            }
         }
         if choices.conflicts.len() > before.conflicts.len() {
             return Some(choices);
@@ -239,7 +242,7 @@ impl PinSolver<'_> {
         };
         let pin = Pin { of: by.map(Release::label), spec };
         if is_met {
-            return choices.asked.push(pin);
+            return choices.asked.push(pin.into());
         }
         let others = choices.pins_on(name).filter(|pin| !pin.spec.written.is_empty()).cloned();
         let package = by.map_or(name, |release| &release.group.name).clone();
@@ -250,9 +253,10 @@ impl PinSolver<'_> {
 
 /// Keeps those that pass, unless that is none.
 fn keep_some<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) -> bool {
-    let has_any = items.iter().any(&test);
-    items.retain(|item| !has_any || test(item));
-    has_any
+    let Some(first) = items.iter().position(&test) else { return false };
+    items.drain(..first);
+    items.retain(test);
+    true
 }
 
 /// pip passes over what it cannot install, what is yanked, and pre-releases that nobody names.

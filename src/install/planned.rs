@@ -57,7 +57,7 @@ impl ChosenRelease {
         Self {
             name: package.name.clone(),
             version: release.version.to_string(),
-            row: row.clone(),
+            row: Row::clone(row),
             obstacle: release.group.obstacle,
             role: role(choices, package, matrix),
             evidence,

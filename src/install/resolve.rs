@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::catalogue::parsed;
 use super::choose::{self, Planner};
 use super::{PackageSpecs, wheels};
 use crate::matrix::Matrix;
@@ -201,11 +202,11 @@ fn pinned_wheels(framework: &Framework) -> Vec<Spec> {
     pins.extend(
         wheel_of(framework, Library::Cudnn).map(|file| (Library::Cudnn, file.version.as_ref())),
     );
-    let spec = |(library, version): (Library, Option<&Version>)| {
+    let requirement = |(library, version): (Library, Option<&Version>)| {
         let pin = version.map(|version| format!("=={version}")).unwrap_or_default();
-        format!("{}{pin}", library.wheel(cuda.major())?).parse().ok()
+        Some(format!("{}{pin}", library.wheel(cuda.major())?))
     };
-    pins.into_iter().filter_map(spec).collect()
+    parsed(&Vec::from_iter(pins.into_iter().filter_map(requirement)))
 }
 
 /// The copy that a framework loads, if it is in one of NVIDIA's wheels.

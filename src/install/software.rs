@@ -72,7 +72,7 @@ impl ChosenRelease {
         // pip compiles it without CUDA unless a variable asks for that.
         if self.row.compiled && needs.cmake_args.is_some() {
             let arguments = planner.machine.variable("CMAKE_ARGS").unwrap_or_default();
-            return !["CUDA=", "CUBLAS="].iter().any(|option| arguments.contains(option));
+            return !turns_cuda_on(arguments);
         }
         self.row.cpu && !needs.cpu_build_is_common
     }
@@ -156,4 +156,16 @@ fn in_wheel(kind: Library, name: &str, build: &Build, planner: Planner) -> Optio
         return None;
     }
     Some(LibraryFile { path: wheels.path_of(kind, name), origin: Origin::Wheel, version: None })
+}
+
+/// `-DGGML_CUDA=on` or `-DLLAMA_CUBLAS:BOOL=1`. As in CMake, the last one counts.
+fn turns_cuda_on(cmake_args: &str) -> bool {
+    let value_for_cuda = |word: &str| {
+        let (name, value) = word.split_once('=')?;
+        let name = name.trim_end_matches(":BOOL");
+        (name.ends_with("CUDA") || name.ends_with("CUBLAS"))
+            .then(|| value.trim_matches(['"', '\'']).to_ascii_lowercase())
+    };
+    let value = cmake_args.rsplit([' ', '\t', '\n', ';']).find_map(value_for_cuda);
+    value.is_some_and(|value| !["", "0", "off", "no", "n", "false"].contains(&value.as_str()))
 }

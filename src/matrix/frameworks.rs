@@ -90,14 +90,14 @@ impl FrameworkTable {
         wanted: impl Fn(&Version) -> bool,
     ) -> Vec<Published<'_>> {
         let mut all = Vec::new();
-        for (first, release) in &self.release {
+        for (first, release) in self.release.iter().rev() {
             let start = BuildKey {
                 release: first.clone(),
                 variant: Variant::default(),
                 platforms: Vec::new(),
             };
             let builds = self.build.range(start..).take_while(|(key, _)| key.release == *first);
-            for version in release.versions.0.iter().filter(|version| wanted(version)) {
+            for version in release.versions.0.iter().rev().filter(|version| wanted(version)) {
                 for (key, wheel) in builds.clone() {
                     all.push(Published { id, version, release, key, wheel });
                 }

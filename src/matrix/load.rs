@@ -5,42 +5,32 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toml::{Table, Value};
+use serde_json::{Map, Value, json};
 
 use super::Matrix;
 use super::commands::CommandTable;
 use crate::snapshot::FrameworkId;
 use crate::util::input::{self, BadInput};
-use crate::util::text;
+use crate::util::list::push_once;
+use crate::util::{json, text};
 
-macro_rules! embed {
-    ($($name:literal),*) => { &[$(($name, include_str!(concat!("../../compat/", $name, ".toml")))),*] };
+/// Each table's name, and its JSON. `build.rs` makes them.
+type Tables = &'static [(&'static str, &'static str)];
+
+static EMBEDDED: OnceLock<Tables> = OnceLock::new();
+
+/// Builds the program on other tables than those of `compat/`. It must come before `main`.
+pub fn embed_tables(tables: Tables) {
+    EMBEDDED.get_or_init(|| tables);
 }
 
-const BUILT_IN: &[(&str, &str)] = embed!(
-    "cuda",
-    "architectures",
-    "cudnn",
-    "ptxas",
-    "xla",
-    "gpus",
-    "torch",
-    "triton",
-    "tensorflow",
-    "jax",
-    "cupy",
-    "onnxruntime",
-    "packages",
-    "releases",
-    "driver",
-    "commands",
-    "video"
-);
+fn embedded() -> Tables {
+    EMBEDDED.get_or_init(|| include!(concat!(env!("OUT_DIR"), "/tables.rs")))
+}
 
 pub fn table_names() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().map(|(name, _)| *name)
+    embedded().iter().map(|(name, _)| *name)
 }
 
 impl Matrix {
@@ -92,12 +82,6 @@ impl<T: DeserializeOwned> Lazy<T> {
     }
 }
 
-impl<T: DeserializeOwned + Serialize> Serialize for Lazy<T> {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.get().serialize(serializer)
-    }
-}
-
 /// The user's file for each table.
 #[derive(Default)]
 struct Overlays(BTreeMap<String, PathBuf>);
@@ -138,22 +122,17 @@ impl Overlays {
     }
 
     fn table<T: DeserializeOwned>(&self, name: &str) -> Result<T, BadInput> {
-        let built_in =
-            BUILT_IN.iter().find(|(known, _)| *known == name).map_or("", |table| table.1);
-        let mut table: Table =
-            built_in.parse().map_err(|error| BadInput::in_file(Path::new(name), error))?;
-        let path = self.0.get(name);
-        if let Some(path) = path {
-            let overlay = input::read_text(path)?;
-            merge(
-                &mut table,
-                overlay.parse().map_err(|error| syntax_error(path, &overlay, &error))?,
-            );
-        }
-        table.try_into().map_err(|error: toml::de::Error| {
-            let problem = text::join(error.to_string().lines(), " ");
-            BadInput::in_file(path.map_or(Path::new(name), PathBuf::as_path), problem)
-        })
+        let built_in = embedded().iter().find(|(known, _)| *known == name).map_or("", |own| own.1);
+        let Some(path) = self.0.get(name) else {
+            return json::from_text(built_in)
+                .map_err(|error| BadInput::in_file(name.as_ref(), error));
+        };
+        let text = input::read_text(path)?;
+        let overlay = text.parse().map_err(|error| syntax_error(path, &text, &error))?;
+        let mut table = serde_json::from_str(built_in).unwrap_or_default();
+        merge(&mut table, overlay);
+        json::from_text(&Value::Object(table).to_string())
+            .map_err(|error| BadInput::in_file(path, error))
     }
 }
 
@@ -162,17 +141,18 @@ fn syntax_error(path: &Path, text: &str, error: &toml::de::Error) -> BadInput {
     BadInput::in_file(path, format!("line {line}: {}", error.message()))
 }
 
-fn merge(base: &mut Table, overlay: Table) {
+fn merge(base: &mut Map<String, Value>, overlay: toml::Table) {
     for (key, value) in overlay {
         match (base.get_mut(&key), value) {
-            (Some(Value::Table(old)), Value::Table(new)) => merge(old, new),
-            (Some(Value::Array(old)), Value::Array(mut new)) if key == "sources" => {
-                new.retain(|source| !old.contains(source));
-                old.extend(new);
+            (Some(Value::Object(old)), toml::Value::Table(new)) => merge(old, new),
+            (Some(Value::Array(old)), toml::Value::Array(new)) if key == "sources" => {
+                for source in new {
+                    push_once(old, json!(source));
+                }
             }
             // TOML lets people leave the quotes off a date.
-            (_, Value::Datetime(date)) => drop(base.insert(key, date.to_string().into())),
-            (_, value) => drop(base.insert(key, value)),
+            (_, toml::Value::Datetime(date)) => drop(base.insert(key, date.to_string().into())),
+            (_, value) => drop(base.insert(key, json!(value))),
         }
     }
 }

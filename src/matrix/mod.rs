@@ -17,17 +17,18 @@ mod xla;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::snapshot::FrameworkId;
 
 pub use architectures::Support;
 pub use cuda::DriverFit;
 pub use frameworks::{BuildKey, Published, Wheel};
-pub use load::table_names;
+pub use load::{embed_tables, table_names};
 pub use xla::Behaviour;
 
 /// All the compatibility tables.
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Matrix {
     pub cuda: cuda::CudaTable,
     pub architectures: architectures::ArchitectureTable,
@@ -40,11 +41,35 @@ pub struct Matrix {
     driver: load::Lazy<packages::DriverTable>,
     commands: load::Lazy<commands::CommandTable>,
     video: load::Lazy<video::VideoTable>,
-    #[serde(flatten)]
     frameworks: BTreeMap<FrameworkId, load::Lazy<frameworks::FrameworkTable>>,
 }
 
 impl Matrix {
+    /// Every table under its name, or only one. The others are then not read.
+    pub fn as_json(&self, only: Option<&str>) -> Map<String, Value> {
+        let mut tables = Map::new();
+        let mut add = |name: &str, table: &dyn Fn() -> Value| {
+            if only.is_none_or(|only| name.eq_ignore_ascii_case(only)) {
+                tables.insert(name.to_owned(), table());
+            }
+        };
+        add("cuda", &|| json!(self.cuda));
+        add("architectures", &|| json!(self.architectures));
+        add("cudnn", &|| json!(self.cudnn));
+        add("ptxas", &|| json!(self.ptxas));
+        add("xla", &|| json!(self.xla));
+        add("gpus", &|| json!(self.gpus()));
+        add("packages", &|| json!(self.packages()));
+        add("releases", &|| json!(self.releases()));
+        add("driver", &|| json!(self.driver()));
+        add("commands", &|| json!(self.commands.get()));
+        add("video", &|| json!(self.video()));
+        for id in self.frameworks.keys() {
+            add(&id.to_string(), &|| json!(self.framework(*id)));
+        }
+        tables
+    }
+
     pub fn gpus(&self) -> &gpus::GpuTable {
         self.gpus.get()
     }

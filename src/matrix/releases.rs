@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use pep440_rs::VersionSpecifiers;
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use crate::util::units::{SpacedList, Target, Version, serde_as_text};
 pub struct ReleaseTable {
     pub date: String,
     pub sources: Vec<String>,
-    pub package: BTreeMap<String, BTreeMap<RowKey, Row>>,
+    pub package: BTreeMap<String, BTreeMap<RowKey, Arc<Row>>>,
 }
 
 /// A row's first version, and its platforms: `0.6.0 linux-x86_64`.

@@ -14,7 +14,7 @@ fn v(text: &str) -> Version {
 
 #[test]
 fn every_file_in_compat_is_embedded_with_its_sources_and_date() {
-    let tables = serde_json::to_value(matrix()).unwrap();
+    let tables = matrix().as_json(None);
     let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/compat")).unwrap();
     assert_eq!(files.count(), table_names().count());
     for name in table_names() {

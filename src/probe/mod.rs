@@ -49,7 +49,8 @@ pub use process::{
 use progress::Progress;
 use ptxas::PtxasRunner;
 pub use python::{
-    Interpreter, Search, interpreter_in, is_conda_base, is_environment, uv_project_of,
+    Interpreter, Search, interpreter_in, is_conda_base, is_environment, path_before_uvx,
+    uv_project_of,
 };
 use session::{Session, Task};
 pub use software::programs::{Program, ProgramSource};

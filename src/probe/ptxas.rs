@@ -208,10 +208,7 @@ fn assemble(session: &Session, ptxas: &Path, capability: Capability) -> Outcome 
         "-o",
         if cfg!(windows) { "NUL" } else { "/dev/null" },
     ]);
-    if std::env::var_os("GLIBC_TUNABLES").is_none() {
-        // Huge pages spare it thousands of page faults, a seventh of its time.
-        command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
-    }
+    process::use_huge_pages(&mut command);
     session.enter(&format!("ptxas {target}"));
     let mut ended = process::run(&mut command, session.deadline);
     if ended.cause.is_some() && ended.output.contains("is not defined for option 'gpu-name'") {

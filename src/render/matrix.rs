@@ -1,8 +1,9 @@
-//! Prints any table of the matrix from its data, so that a new table or column needs no code here.
+//! Prints any compatibility table from its data, so that a new table or column needs no code here.
 
 use serde_json::{Map, Value};
 
 use super::{BOLD, DIM, PLAIN, Page};
+use crate::util::list::push_once;
 use crate::util::text;
 
 /// Rows with more fields than this, or a longer one, are printed as lists.
@@ -37,7 +38,7 @@ pub fn page(tables: &Map<String, Value>) -> Page {
     page
 }
 
-fn write_rows(page: &mut Page, key: &str, rows: &Map<String, Value>) {
+fn write_rows<'a>(page: &mut Page, key: &str, rows: &'a Map<String, Value>) {
     let is_table = |row: &Value| {
         row.as_object().is_some_and(|row| !row.is_empty() && row.values().all(Value::is_object))
     };
@@ -49,29 +50,36 @@ fn write_rows(page: &mut Page, key: &str, rows: &Map<String, Value>) {
         }
         return;
     }
+    let rows = Vec::from_iter(rows.iter().map(|(name, row)| (name, filled_cells(row))));
+    let cells = || rows.iter().flat_map(|(_, cells)| cells);
     let mut columns: Vec<&str> = Vec::new();
-    for (column, value) in rows.values().filter_map(Value::as_object).flatten() {
-        if !cell(value).is_empty() && !columns.contains(&column.as_str()) {
-            columns.push(column);
-        }
-    }
-    let is_long = |value: &Value| cell(value).len() > MAX_CELL;
-    let has_long_cell =
-        rows.values().filter_map(Value::as_object).flat_map(Map::values).any(is_long);
-    if columns.len() > MAX_COLUMNS || has_long_cell {
-        for (name, row) in rows {
-            let fields = columns
-                .iter()
-                .filter(|column| !cell(&row[**column]).is_empty())
-                .map(|column| format!("{column} {}", cell(&row[*column])));
+    cells().for_each(|(column, _)| push_once(&mut columns, *column));
+    let in_order = |cells: &Cells<'a>| {
+        let of_column = |column: &&str| cells.iter().position(|(own, _)| own == column);
+        Vec::from_iter(columns.iter().map(of_column))
+    };
+    if columns.len() > MAX_COLUMNS || cells().any(|(_, cell)| cell.len() > MAX_CELL) {
+        for (name, cells) in &rows {
+            let fields = in_order(cells).into_iter().flatten().map(|at| &cells[at]);
+            let fields = fields.map(|(column, cell)| format!("{column} {cell}"));
             page.paragraph(BOLD, &format!("{name}: "), &text::join(fields, "; "), 4);
         }
         return;
     }
-    let row = |(name, row): (&String, &Value)| {
-        [name.clone()].into_iter().chain(columns.iter().map(|column| cell(&row[column]))).collect()
+    let row = |(name, cells): &(&String, Cells<'a>)| {
+        let cell = |at: Option<usize>| at.map(|at| cells[at].1.clone()).unwrap_or_default();
+        [(*name).clone()].into_iter().chain(in_order(cells).into_iter().map(cell)).collect()
     };
     page.table(&[&[key], columns.as_slice()].concat(), rows.iter().map(row));
+}
+
+/// Each with the name of its column.
+type Cells<'a> = Vec<(&'a str, String)>;
+
+fn filled_cells(row: &Value) -> Cells<'_> {
+    let fields = row.as_object().into_iter().flatten();
+    let cells = fields.map(|(column, value)| (column.as_str(), cell(value)));
+    cells.filter(|(_, cell)| !cell.is_empty()).collect()
 }
 
 fn cell(value: &Value) -> String {

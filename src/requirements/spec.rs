@@ -63,9 +63,11 @@ pub enum Replaces {
 
 /// The name that starts a requirement, normalised.
 pub fn leading_name(text: &str) -> String {
-    let name =
-        text.trim_start().split(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).next();
-    name.unwrap_or_default().to_ascii_lowercase().replace(['_', '.'], "-")
+    let normal = |c: char| match c {
+        '-' | '_' | '.' => Some('-'),
+        _ => c.is_ascii_alphanumeric().then(|| c.to_ascii_lowercase()),
+    };
+    text.trim_start().chars().map_while(normal).collect()
 }
 
 /// Frameworks, the parts of JAX that choose its variant, and NVIDIA's wheels.
@@ -303,6 +305,9 @@ impl Pin {
 }
 
 pub fn in_range(range: &[VersionSpecifier], version: &Version) -> bool {
+    if range.is_empty() {
+        return true;
+    }
     let version =
         pep440_rs::Version::new(version.numbers().iter().map(|number| u64::from(*number)));
     range.iter().all(|specifier| specifier.contains(&version))

@@ -1,11 +1,12 @@
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::util::text;
+use crate::util::{json, text};
 
 /// What a probe learned. Something broken is `Failed`, never `Absent`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "state", content = "value", rename_all = "kebab-case")]
 #[cfg_attr(test, schemars(rename = "Fact_{T}"))]
@@ -15,6 +16,28 @@ pub enum Fact<T> {
     Failed(Failure),
     #[default]
     Skipped,
+}
+
+/// Derived, it would compile the code of each `T` twice, and of nested facts four times.
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Fact<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(tag = "state", content = "value", rename_all = "kebab-case")]
+        enum Untyped {
+            Known(serde_json::Value),
+            Absent,
+            Failed(Failure),
+            Skipped,
+        }
+        Ok(match Untyped::deserialize(deserializer)? {
+            Untyped::Known(value) => {
+                Self::Known(json::from_value(&value).map_err(de::Error::custom)?)
+            }
+            Untyped::Absent => Self::Absent,
+            Untyped::Failed(failure) => Self::Failed(failure),
+            Untyped::Skipped => Self::Skipped,
+        })
+    }
 }
 
 impl<T> Fact<T> {

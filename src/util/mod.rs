@@ -2,6 +2,7 @@
 
 pub mod graph;
 pub mod input;
+pub mod json;
 pub mod list;
 pub mod pattern;
 pub mod privacy;

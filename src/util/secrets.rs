@@ -45,6 +45,8 @@ const TOKEN_STARTS: [(&str, usize); 23] = [
     ("eyJ", 30),
 ];
 
+const SHORTEST_TOKEN: usize = 20;
+
 /// Values that are secret wherever they stand.
 static KNOWN: LazyLock<RwLock<BTreeSet<String>>> = LazyLock::new(|| {
     let variables = std::env::vars_os().filter_map(|(name, value)| {
@@ -77,8 +79,8 @@ pub fn hide(text: &str) -> Cow<'_, str> {
     text
 }
 
-fn is_in_name(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_' || c == '-'
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
 }
 
 /// Whether it is neither a word, a number nor a path.
@@ -90,12 +92,12 @@ fn looks_random(value: &str, least_length: usize) -> bool {
         && !value.starts_with(['/', '~', '.'])
 }
 
-/// Each run of the characters that `is_inside` takes.
-fn runs(text: &str, is_inside: fn(char) -> bool) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
+/// Each run of the characters that a name may have.
+fn names(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let (bytes, mut end) = (text.as_bytes(), 0);
     std::iter::from_fn(move || {
-        let start = end + text[end..].find(is_inside)?;
-        end = text[start..].find(|c| !is_inside(c)).map_or(text.len(), |length| start + length);
+        let start = end + bytes[end..].iter().position(|byte| is_in_name(*byte))?;
+        end = start + bytes[start..].iter().take_while(|byte| is_in_name(**byte)).count();
         Some(start..end)
     })
 }
@@ -107,7 +109,7 @@ fn known_values(text: &str) -> Vec<Range<usize>> {
 
 fn tokens(text: &str) -> Vec<Range<usize>> {
     let mut places: Vec<Range<usize>> = Vec::new();
-    for word in runs(text, is_in_name) {
+    for word in names(text) {
         // The parts of a web token have dots between them.
         if let Some(last) = places.last_mut()
             && text[last.start..].starts_with("eyJ")
@@ -122,6 +124,9 @@ fn tokens(text: &str) -> Vec<Range<usize>> {
 }
 
 fn is_token(word: &str) -> bool {
+    if word.len() < SHORTEST_TOKEN {
+        return false;
+    }
     let rest = TOKEN_STARTS
         .iter()
         .find_map(|(start, least)| word.strip_prefix(start).filter(|rest| rest.len() >= *least));
@@ -143,9 +148,13 @@ fn proxy_passwords(text: &str) -> Vec<Range<usize>> {
         let is_proxy = before.contains(':') && port.parse::<u16>().is_ok();
         is_proxy.then_some(word.start..word.start + before.len())
     };
-    runs(text, |c| !c.is_whitespace() && !"/\\\"'=,([".contains(c))
-        .filter_map(credentials)
-        .collect()
+    let (mut places, mut start) = (Vec::new(), 0);
+    let ends = text.match_indices(|c: char| c.is_whitespace() || "/\\\"'=,([".contains(c));
+    for (end, separator) in ends.chain([(text.len(), "")]) {
+        places.extend(credentials(start..end));
+        start = end + separator.len();
+    }
+    places
 }
 
 #[cfg(test)]
@@ -153,6 +162,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn no_known_token_is_too_short_to_be_looked_at() {
+        assert!(TOKEN_STARTS.iter().all(|(start, least)| start.len() + least >= SHORTEST_TOKEN));
+    }
 
     #[test]
     fn a_value_is_hidden_however_it_is_given_to_a_secret_name() {

@@ -1,7 +1,11 @@
 //! Wording helpers, and the guard that keeps untrusted text from controlling a terminal.
 
-use std::fmt::Display;
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt::{Display, Write};
 use std::ops::Range;
+
+use serde::Deserialize;
 
 use super::{privacy, secrets};
 
@@ -12,19 +16,38 @@ pub fn is_terminal_control(c: char) -> bool {
 }
 
 /// `text` with no secrets and, under `--redact`, no names.
-pub fn shareable(text: &str) -> String {
+pub fn shareable(text: &str) -> Cow<'_, str> {
     // Secrets first: one that has a name in it would no longer be recognised.
-    privacy::hide(&secrets::hide(text)).into_owned()
+    match secrets::hide(text) {
+        Cow::Borrowed(text) => privacy::hide(text),
+        Cow::Owned(text) => privacy::hide(&text).into_owned().into(),
+    }
 }
 
 /// `json` with `edit` applied to each of its strings, so that the syntax stays.
-pub fn edit_json_strings(json: &str, edit: impl Fn(&str) -> String) -> String {
+pub fn edit_json_strings(json: &str, edit: fn(&str) -> Cow<'_, str>) -> String {
+    #[derive(Deserialize)]
+    struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
     let (mut edited, mut rest) = (String::with_capacity(json.len()), json);
-    while let Some(start) = rest.find('"') {
-        let mut strings = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<String>();
-        let Some(Ok(string)) = strings.next() else { break };
-        edited.extend([&rest[..start], &serde_json::Value::from(edit(&string)).to_string()]);
-        rest = &rest[start + strings.byte_offset()..];
+    // Field names come again and again.
+    let mut unchanged = HashSet::new();
+    while let Some(start) = memchr::memchr(b'"', rest.as_bytes()) {
+        let mut strings = serde_json::Deserializer::from_str(&rest[start..]).into_iter();
+        let Some(Ok(Text(string))) = strings.next() else { break };
+        let (written, after) = rest.split_at(start + strings.byte_offset());
+        rest = after;
+        if unchanged.contains(&*string) {
+            edited.push_str(written);
+            continue;
+        }
+        let new = edit(&string);
+        if new == string {
+            edited.push_str(written);
+            unchanged.insert(string);
+        } else {
+            edited.extend([&written[..start], &serde_json::Value::from(new).to_string()]);
+        }
     }
     edited + rest
 }
@@ -59,8 +82,12 @@ pub fn replace_places(
 
 /// `text` on one line, with control characters spelled out and no secrets.
 pub fn printable(text: &str) -> String {
+    let text = shareable(text);
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into_owned();
+    }
     let mut shown = String::with_capacity(text.len());
-    for c in shareable(text).chars() {
+    for c in text.chars() {
         if is_terminal_control(c) {
             shown.extend(c.escape_default());
         } else {
@@ -102,7 +129,12 @@ pub fn has_word(list: &str, word: &str) -> bool {
 }
 
 pub fn join(items: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+    let (mut joined, mut before) = (String::new(), "");
+    for item in items {
+        let _ = write!(joined, "{before}{item}");
+        before = separator;
+    }
+    joined
 }
 
 /// "a, b and c".

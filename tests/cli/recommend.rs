@@ -74,3 +74,18 @@ fn a_build_that_brings_no_cuda_says_what_it_needs() {
         "{tensorflow}"
     );
 }
+
+#[test]
+fn a_projects_pin_holds_and_its_working_build_stays() {
+    let machine = Machine::healthy();
+    machine.torch("2.3.1+cu121", "12.1", TARGETS);
+    machine.venv("app/.venv");
+    machine.write("app/requirements.txt", "torch==2.3.1\n");
+    for asked in
+        ["app", "torch==2.3.1 --python app/.venv", "-r app/requirements.txt --python app/.venv"]
+    {
+        let words = Vec::from_iter(["recommend", "--json"].into_iter().chain(asked.split(' ')));
+        let torch = machine.run(&words).json()["recommendations"][0].take();
+        assert_eq!(torch["requirements"], serde_json::json!(["torch==2.3.1"]), "{asked}: {torch}");
+    }
+}

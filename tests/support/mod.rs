@@ -34,7 +34,10 @@ use serde_json::Value;
 pub use setups::*;
 use simulated_driver::{Driver, Gpu};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_cuda-preflight");
+/// The program with the frozen tables of `tests/frozen`.
+pub const BINARY: &str = env!("CARGO_BIN_EXE_frozen-preflight");
+/// The program as it is shipped, with the tables of `compat/`.
+pub const PRODUCT: &str = env!("CARGO_BIN_EXE_cuda-preflight");
 
 pub fn rtx4090() -> Gpu {
     Gpu::new("NVIDIA GeForce RTX 4090", (8, 9), 24564)
@@ -59,13 +62,14 @@ pub fn driver580() -> Driver {
 pub struct Machine {
     folder: tempfile::TempDir,
     pub env: BTreeMap<String, String>,
+    program: &'static str,
 }
 
 impl Machine {
     pub fn bare() -> Self {
         // Without links, so that the product spells its paths as the tests do.
         let folder = tempfile::tempdir_in(std::env::temp_dir().canonicalize().unwrap()).unwrap();
-        let mut machine = Self { folder, env: BTreeMap::new() };
+        let mut machine = Self { folder, env: BTreeMap::new(), program: BINARY };
         // By a link, because the loader would split a checkout's path at a space.
         machine.set("LD_PRELOAD", machine.link("hide_host.so", host::hider()));
         machine.set("PATH", machine.text("bin"));
@@ -73,6 +77,11 @@ impl Machine {
         // The real host's /dev/shm and limits would show through.
         machine.set("CUDA_PREFLIGHT_SKIP", "host");
         machine
+    }
+
+    /// For a test of the tables themselves, which must pass after every refresh.
+    pub fn with_current_tables(self) -> Self {
+        Self { program: PRODUCT, ..self }
     }
 
     pub fn with(driver: Driver) -> Self {
@@ -174,7 +183,7 @@ echo "ptxas fatal   : Value '${{1#-arch=}}' is not defined for option 'gpu-name'
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.command_for(BINARY);
+        let mut command = self.command_for(self.program);
         command.args(arguments);
         command
     }
@@ -191,7 +200,7 @@ echo "ptxas fatal   : Value '${{1#-arch=}}' is not defined for option 'gpu-name'
     /// Types the commands into a shell, and then checks again in that shell.
     pub fn check_after(&self, commands: &str, arguments: &[&str]) -> Run {
         let script = format!("set -e\n{{\n{commands}\n}} >&2\nexec \"$0\" --json \"$@\"");
-        Run::of(self.command_for("/bin/sh").args(["-c", &script, BINARY]).args(arguments))
+        Run::of(self.command_for("/bin/sh").args(["-c", &script, self.program]).args(arguments))
             .into_report()
     }
 
@@ -199,7 +208,7 @@ echo "ptxas fatal   : Value '${{1#-arch=}}' is not defined for option 'gpu-name'
     pub fn check_under(&self, wrapper: &str, arguments: &[&str]) -> Run {
         let (program, options) = wrapper.split_once(' ').unwrap_or((wrapper, ""));
         let mut command = self.command_for(program);
-        command.args(options.split_whitespace()).args([BINARY, "--json"]).args(arguments);
+        command.args(options.split_whitespace()).args([self.program, "--json"]).args(arguments);
         Run::of(&mut command).into_report()
     }
 
@@ -213,7 +222,7 @@ echo "ptxas fatal   : Value '${{1#-arch=}}' is not defined for option 'gpu-name'
             command.args(["--bounding-set", rights, "--inh-caps", rights]);
         }
         fs::set_permissions(&path, fs::Permissions::from_mode(mode)).unwrap();
-        let run = Run::of(command.arg(BINARY).args(arguments));
+        let run = Run::of(command.arg(self.program).args(arguments));
         fs::set_permissions(&path, before.permissions()).unwrap();
         run
     }

@@ -152,6 +152,11 @@ pub fn printed_format(options: &Options) -> Format {
     }
 }
 
+/// False if only JSON is printed and saved.
+pub fn needs_text(options: &Options) -> bool {
+    options.output.print_json || printed_format(options) != Format::Json
+}
+
 /// The JSON gets the schema number before the document's own fields.
 pub fn emit(options: &Options, text: Page, document: &impl Serialize) -> Result<(), BadInput> {
     #[derive(Serialize)]
@@ -188,9 +193,13 @@ pub fn json_line(document: &impl Serialize, indented: bool) -> Result<String, Ba
     } else {
         serde_json::to_string(document)
     };
-    let mut text = String::new();
     let json = json.map_err(|error| BadInput(error.to_string()))?;
-    for c in text::edit_json_strings(&json, text::shareable).chars() {
+    let json = text::edit_json_strings(&json, text::shareable);
+    if json.bytes().all(|byte| byte <= b'~') {
+        return Ok(json + "\n");
+    }
+    let mut text = String::new();
+    for c in json.chars() {
         // Plain ASCII steers no terminal, and survives a shell that decodes it in an old code page.
         if c > '~' {
             text.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));

@@ -26,6 +26,8 @@ pub struct Gate<'a> {
     arguments: Vec<OsString>,
     /// None if an option is unknown.
     options: Option<ArgMatches>,
+    /// Where it differs from our own, for both the check and the command.
+    path: Option<OsString>,
 }
 
 impl<'a> Gate<'a> {
@@ -45,7 +47,8 @@ impl<'a> Gate<'a> {
             None => (after_dashes(words)?, None),
         };
         let (program, arguments) = command.split_first()?;
-        Some(Self { words, program: program.clone(), arguments: arguments.to_vec(), options })
+        let (program, arguments) = (program.clone(), arguments.to_vec());
+        Some(Self { words, program, arguments, options, path: probe::path_before_uvx() })
     }
 
     pub fn pass(&self) -> ExitCode {
@@ -54,7 +57,7 @@ impl<'a> Gate<'a> {
             return self.start();
         }
         let mut checker = probe::own_program();
-        checker.arg(CHECKER).args(self.words.iter().skip(1));
+        checker.arg(CHECKER).args(self.words.iter().skip(1)).envs(self.variables());
         let warns_only = self.is_on("warn-only");
         let problem = match probe::supervise(&mut checker, self.time_limit()) {
             Ok(START) => return self.start(),
@@ -70,6 +73,10 @@ impl<'a> Gate<'a> {
         }
         say(&format!("the check {problem}, so {}", not_started(&name)));
         ExitCode::from(REFUSED)
+    }
+
+    fn variables(&self) -> Option<(&str, &OsString)> {
+        self.path.as_ref().map(|path| ("PATH", path))
     }
 
     fn own_words(&self) -> impl Iterator<Item = &str> {
@@ -107,7 +114,8 @@ impl<'a> Gate<'a> {
 
     /// Returns only if the command cannot be started.
     fn start(&self) -> ExitCode {
-        let error = probe::become_command(Command::new(&self.program).args(&self.arguments));
+        let mut command = Command::new(&self.program);
+        let error = probe::become_command(command.args(&self.arguments).envs(self.variables()));
         say(&format!("cannot run {}: {error}", self.program.display()));
         ExitCode::from(if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { CANNOT_RUN })
     }

@@ -167,9 +167,11 @@ impl Alone {
 
     /// pip refuses a cuDNN that the build's own metadata does not allow.
     pub fn allows_cudnn(&self, build: &Published, cudnn: &Version) -> bool {
+        // An installed library tells only three of its wheel's four numbers.
+        let is_own = |own: &Version| own == cudnn || own.numbers().starts_with(cudnn.numbers());
         match &build.wheel.cudnn_wheel {
-            Some(range) => in_range(range, cudnn),
-            None => self.cudnn().is_none_or(|own| own == cudnn),
+            Some(range) => in_range(range, cudnn) || self.cudnn().is_some_and(is_own),
+            None => self.cudnn().is_none_or(is_own),
         }
     }
 

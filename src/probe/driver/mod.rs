@@ -25,7 +25,7 @@ use super::ptxas::Architectures;
 use super::session::{Session, Slot, Task};
 use super::worker::protocol::Event;
 use super::worker::{LIBCUDA, LIBNVML, WorkerCommand};
-use super::{binary, files, host};
+use super::{binary, files, host, process};
 use crate::snapshot::{Allocation, Card, Driver, DriverLibrary, Fact, Gpu, Outcome};
 use crate::util::units::Version;
 use runner::WorkerResult;
@@ -145,6 +145,7 @@ fn probe_cuda(
     let mut command = runner::command(&task, loader);
     // Without this the driver's cache would answer in the compiler's place, and be written to.
     command.env("CUDA_CACHE_DISABLE", "1").stdin(Stdio::piped());
+    process::use_huge_pages(&mut command);
     #[cfg(unix)]
     let _link_folder = link_name::redirect_to_driver(&mut command, loader);
     let mut architectures = Some(architectures);

@@ -57,6 +57,13 @@ pub enum Priority {
     Normal,
 }
 
+/// Spares NVIDIA's compilers thousands of page faults, a seventh of their time.
+pub fn use_huge_pages(command: &mut Command) {
+    if std::env::var_os("GLIBC_TUNABLES").is_none() {
+        command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216");
+    }
+}
+
 /// Runs a command to its end, with no input.
 pub fn run(command: &mut Command, deadline: Instant) -> Ended {
     run_streaming(command, "", Priority::Low, deadline, |_| false)

@@ -1,6 +1,7 @@
 //! The Python that the user has named, started or activated, or else the one on PATH.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::layout::{Kind, Layout, interpreter_in, is_conda_base};
@@ -92,11 +93,31 @@ fn own_tool_environment() -> Option<PathBuf> {
     if activated().iter().any(|active| files::real(active) == prefix) {
         return None;
     }
-    let is_cached = prefix.ancestors().skip(1).any(|above| above.join("CACHEDIR.TAG").is_file());
-    let has_only_us = || {
-        let contents = site::scan(&layout.sites, false);
-        let mut all = contents.packages.iter().chain(&contents.others);
-        all.all(|package| package.name == env!("CARGO_PKG_NAME"))
-    };
-    (is_for_a_tool(prefix) || is_cached || has_only_us()).then(|| prefix.to_owned())
+    (is_for_a_tool(prefix) || is_cached(prefix) || has_only_us(&layout)).then(|| prefix.to_owned())
+}
+
+/// uvx puts its own environment first on PATH, where a job's `python` would find nothing to import.
+/// This gives PATH as it was before.
+pub fn path_before_uvx() -> Option<OsString> {
+    let path = env::var_os("PATH")?;
+    let mut folders = env::split_paths(&path);
+    let first = files::real(folders.next()?);
+    if files::real(env::current_exe().ok()?).parent() != Some(&first) {
+        return None;
+    }
+    let prefix = own_tool_environment()?;
+    // With `uvx --with torch`, that Python is the one that is meant.
+    let is_uvx =
+        (is_for_a_tool(&prefix) || is_cached(&prefix)) && has_only_us(&Layout::of(&prefix)?);
+    is_uvx.then(|| env::join_paths(folders).ok())?
+}
+
+fn is_cached(prefix: &Path) -> bool {
+    prefix.ancestors().skip(1).any(|above| above.join("CACHEDIR.TAG").is_file())
+}
+
+fn has_only_us(layout: &Layout) -> bool {
+    let contents = site::scan(&layout.sites, false);
+    let mut all = contents.packages.iter().chain(&contents.others);
+    all.all(|package| package.name == env!("CARGO_PKG_NAME"))
 }

@@ -19,7 +19,7 @@ use super::session::Session;
 use super::{files, process};
 use crate::snapshot::{Cause, Fact, Failure, Python, PythonSource, UvProject};
 pub use choice::{Choice, choose};
-pub use interpreter::Interpreter;
+pub use interpreter::{Interpreter, path_before_uvx};
 use layout::{Kind, Layout};
 pub use layout::{interpreter_in, is_conda_base};
 pub use search::Search;

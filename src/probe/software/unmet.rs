@@ -217,12 +217,13 @@ fn other_version(requirement: &Requirement, other: &Package, is_certain: bool) -
 }
 
 pub fn lost_file(own: &Distribution) -> Option<(&Path, Unmet)> {
-    // People delete tests to make an image smaller.
-    let is_test = |path: &Path| path.iter().any(|part| part == "tests" || part == "test");
-    let site = files::path(&own.package.metadata);
-    let site = site.parent()?;
-    let mut lost = own.libraries.iter().filter(|path| !path.exists());
-    let lost = lost.find(|path| !is_test(path.strip_prefix(site).unwrap_or(site)))?;
+    // People delete tests to make an image smaller. The environment itself may lie in `test`.
+    let metadata = files::path(&own.package.metadata);
+    let is_test = |path: &Path| {
+        let shared = path.iter().zip(&metadata).take_while(|(own, other)| own == other).count();
+        path.iter().skip(shared).any(|part| part == "tests" || part == "test")
+    };
+    let lost = own.libraries.iter().find(|path| !path.exists() && !is_test(path))?;
     let unmet = Unmet::LostFile {
         path: files::text(lost),
         name: own.conda.as_ref().map_or(own.package.name.clone(), |own| own.id.name.clone()),

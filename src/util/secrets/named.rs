@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{is_in_name, looks_random, runs};
+use super::{is_in_name, looks_random, names};
 
 /// A name that ends in one of these holds a secret.
 const SECRET_ENDINGS: [&str; 9] = [
@@ -28,6 +28,10 @@ const AUTHORIZATION_SCHEMES: [&str; 4] = ["bearer ", "basic ", "token ", "apikey
 
 /// `HF_TOKEN`, `--api-key` or `clientSecret`, and not `--max-tokens` or `eos_token`.
 pub fn is_secret_name(name: &str) -> bool {
+    // Most words are no such name, and end otherwise: versions above all.
+    if !name.ends_with(|c: char| c.is_ascii_alphabetic()) {
+        return false;
+    }
     let lower = name.to_ascii_lowercase();
     // llama.cpp's short name for --hf-token.
     if name == "-hft" || SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) {
@@ -48,7 +52,7 @@ pub fn is_secret_name(name: &str) -> bool {
 
 pub fn named_values(text: &str) -> Vec<Range<usize>> {
     let (mut places, mut done) = (Vec::new(), 0);
-    for word in runs(text, is_in_name) {
+    for word in names(text) {
         if word.start < done {
             continue;
         }
@@ -177,7 +181,7 @@ impl<'a> Cursor<'a> {
             }
             let word = next.value();
             let key = &self.text[word.clone()];
-            if !is_no_word(key) || !key.chars().all(is_in_name) {
+            if !is_no_word(key) || !key.bytes().all(is_in_name) {
                 break;
             }
             values.push(word);

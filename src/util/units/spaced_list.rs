@@ -22,7 +22,7 @@ impl<T: Display> Serialize for SpacedList<T> {
 impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for SpacedList<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        text.split_whitespace()
+        text.split_ascii_whitespace()
             .map(str::parse)
             .collect::<Result<_, _>>()
             .map(Self)

@@ -32,6 +32,12 @@ impl FromStr for Target {
             (_, Some(name)) => (name, Suffix::Family),
             _ => (text, Suffix::None),
         };
+        // The tables have thousands, all in these two forms.
+        let short = name.strip_prefix("sm_").or_else(|| name.strip_prefix("compute_"));
+        if let Some(Ok(number @ 10..)) = short.map(str::parse) {
+            let capability = Capability::from_sm_number(number);
+            return Ok(Self { ptx: name.starts_with('c'), capability, suffix });
+        }
         match (name.split_once('_'), name.parse()) {
             (Some((kind, _)), Ok(capability)) => {
                 Ok(Self { ptx: kind == "compute", capability, suffix })

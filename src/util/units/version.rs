@@ -2,19 +2,21 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
+use smallvec::SmallVec;
+
 /// A dotted version. It compares by number and prints as it was spelled (`535.104.05`).
 #[derive(Clone, Debug)]
 pub struct Version {
-    numbers: Vec<u32>,
-    spelling: String,
+    numbers: SmallVec<[u32; 4]>,
+    /// Only where the numbers do not give it. The search for a fix copies thousands of versions.
+    spelling: Option<Box<str>>,
 }
 
 serde_as_text!(Version);
 
 impl Version {
     pub fn new(numbers: &[u32]) -> Self {
-        let words: Vec<String> = numbers.iter().map(u32::to_string).collect();
-        Self { numbers: numbers.to_vec(), spelling: words.join(".") }
+        Self { numbers: numbers.into(), spelling: None }
     }
 
     /// From the integer that CUDA's API and headers use: 12020 is 12.2.
@@ -24,7 +26,7 @@ impl Version {
 
     /// The version that `text` starts with, whatever follows it.
     pub fn leading(text: &str) -> Option<Self> {
-        let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+        let end = text.bytes().take_while(|byte| matches!(byte, b'0'..=b'9' | b'.')).count();
         text[..end].trim_end_matches('.').parse().ok()
     }
 
@@ -64,18 +66,32 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let spelling = text.trim();
-        // Rust's own parser accepts "+1".
-        let number = |part: &str| if part.starts_with('+') { None } else { part.parse().ok() };
-        let numbers = spelling.split('.').map(number).collect::<Option<Vec<u32>>>();
-        let numbers =
-            numbers.ok_or_else(|| format!("'{text}' is not a version; write one such as 12.1"))?;
-        Ok(Self { numbers, spelling: spelling.to_owned() })
+        let (mut numbers, mut is_padded) = (SmallVec::new(), false);
+        for digits in spelling.as_bytes().split(|byte| *byte == b'.') {
+            let not_one = || format!("'{text}' is not a version; write one such as 12.1");
+            numbers.push(number_of(digits).ok_or_else(not_one)?);
+            is_padded |= matches!(digits, [b'0', _, ..]);
+        }
+        Ok(Self { numbers, spelling: is_padded.then(|| spelling.into()) })
     }
+}
+
+/// Rust's own parser would accept "+1".
+fn number_of(digits: &[u8]) -> Option<u32> {
+    digits.first()?;
+    digits.iter().try_fold(0u32, |number, digit| {
+        number.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?)
+    })
 }
 
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.spelling)
+        if let Some(spelling) = &self.spelling {
+            return f.write_str(spelling);
+        }
+        let Some((first, rest)) = self.numbers.split_first() else { return Ok(()) };
+        write!(f, "{first}")?;
+        rest.iter().try_for_each(|number| write!(f, ".{number}"))
     }
 }
 

@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use follow::Kind;
 use rules::Trial;
 
+use crate::support::Machine;
+
 /// How many fixes of each kind must be followed for each 100 machines.
 const AT_LEAST: [(Kind, u64); 7] = [
     (Kind::Driver, 15),
@@ -37,7 +39,8 @@ fn each_fix_works_alone_and_the_first_fixes_work_together() {
     let work = || {
         let seeds = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for seed in seeds.take_while(|seed| *seed < first + count) {
-            let mut trial = Trial::of(machines::machine(seed));
+            let mut trial =
+                Trial::on(Machine::bare().with_current_tables(), machines::machine(seed));
             let found = trial.faults();
             faults
                 .lock()

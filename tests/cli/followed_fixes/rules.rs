@@ -21,7 +21,10 @@ pub struct Trial {
 
 impl Trial {
     pub fn of(start: World) -> Self {
-        let reader = Machine::bare();
+        Self::on(Machine::bare(), start)
+    }
+
+    pub fn on(reader: Machine, start: World) -> Self {
         let report = reader.run(&[&start.description()[..], &["--json"]].concat()).json();
         Self { reader, start, report, checked: Vec::new(), followed: Vec::new() }
     }

@@ -199,6 +199,26 @@ fn the_environment_that_only_runs_this_program_does_not_count() {
 }
 
 #[test]
+fn under_uvx_run_checks_and_starts_the_python_that_was_first_before() {
+    for (beside_us, started) in [("cuda_preflight", "env"), ("rich", "cache/archive-v0/x")] {
+        let mut machine = new_gpu();
+        machine.distribution(beside_us, "0.1.0", "");
+        machine.venv("cache/archive-v0/x");
+        machine.write("cache/CACHEDIR.TAG", "");
+        machine.torch("2.3.1+cu121", "12.1", TARGETS);
+        let program = machine.text("cache/archive-v0/x/bin/cuda-preflight");
+        machine.command_for("/bin/cp").args([BINARY, &program]).status().unwrap();
+        machine.prepend("PATH", "cache/archive-v0/x/bin");
+        let run = |words: &[&str]| Run::of(machine.command_for(&program).args(words));
+        let found = run(&["run", "--warn-only", "--", "/bin/sh", "-c", "command -v python"]);
+        assert_eq!(found.stdout.trim(), machine.text(&format!("{started}/bin/python")));
+        if started == "env" {
+            assert_eq!(run(&["run", "--", "python", "-c", "import torch"]).code, 125);
+        }
+    }
+}
+
+#[test]
 fn a_framework_whose_folder_is_gone_is_not_overlooked() {
     let machine = with_torch();
     fs::remove_dir_all(machine.path(&format!("{SITE}/torch"))).unwrap();

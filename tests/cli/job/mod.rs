@@ -5,8 +5,8 @@ mod installs;
 mod interpreters;
 mod paths;
 mod projects;
+mod report_rows;
 mod results;
-mod rows;
 
 use serde_json::Value;
 

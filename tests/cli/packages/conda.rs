@@ -91,3 +91,14 @@ fn a_record_is_stale_once_pip_has_replaced_its_package() {
     machine.package("tables", "2.3", "", &[("_new.so", "", &[])]);
     assert_eq!(machine.check(&["--for", "search"]).expect(&[]).result("search"), "works");
 }
+
+#[test]
+fn a_lost_library_is_found_in_an_environment_named_test() {
+    let mut machine = Machine::healthy();
+    machine.conda_record("md-1-cuda_0", &["fft"], &["lib/libmd.so"]);
+    machine.conda_record("fft-1-0", &[], &["lib/libfft.so"]);
+    Library::new(&kernels_for("sm_89")).build(&machine.place("env/lib/libmd.so"));
+    std::fs::rename(machine.path("env"), machine.path("test")).unwrap();
+    let prefix = machine.text("test");
+    machine.set("CONDA_PREFIX", prefix).check(&[]).says(&["libfft.so"]);
+}

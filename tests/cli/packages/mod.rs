@@ -6,13 +6,13 @@ mod compiled_later;
 mod conda;
 mod cpu_builds;
 mod fixes;
-mod habits;
 mod installs;
 mod kernels;
 mod loading;
 mod main_files;
 mod named_job;
 mod requirements;
+mod table_rows;
 
 use crate::support::*;
 

@@ -20,6 +20,20 @@ fn a_build_that_depends_on_an_unknown_variable_is_uncertain() {
     Machine::healthy().check(&arguments).expect(&["fail cpu-only-build"]);
 }
 
+#[test]
+fn cmake_args_must_turn_cuda_on_and_not_only_name_it() {
+    for (value, is_for_cpu) in [
+        ("-DGGML_CUDA=on", false),
+        ("-DA=off -DLLAMA_CUBLAS:BOOL=1", false),
+        ("-DGGML_CUDA=OFF -DGGML_BLAS=on", true),
+        ("-DGGML_CUDA=on -DGGML_CUDA=0", true),
+    ] {
+        let mut machine = Machine::healthy();
+        let run = machine.set("CMAKE_ARGS", value).check(&["--for", "llama-cpp-python"]);
+        assert_eq!(run.alarms().contains(&"fail cpu-only-build".into()), is_for_cpu, "{value}");
+    }
+}
+
 fn pasted(text: &str) -> Run {
     let machine = Machine::bare();
     machine.check(&["--from", &machine.write("paste.txt", text), "--assume", "arch=x86_64"])

@@ -2,6 +2,7 @@
 
 mod beside_torch;
 mod certainty;
+mod frameworks;
 mod pins;
 mod reported;
 mod sets;

@@ -20,6 +20,8 @@ fn an_unknown_name_is_no_error_and_a_near_miss_gets_a_suggestion() {
     let run =
         described(RTX_5090, "vlmm").expect(&["warn not-checked"]).says(&["Did you mean vllm?"]);
     assert_eq!(run.fix("not-checked"), "echo vlmm | uv pip compile - | cuda-preflight -r -");
+    let of_two = described(RTX_5090, "first-app second-app").fix("not-checked");
+    assert!(of_two.contains("first-app second-app |"), "{of_two}");
 }
 
 #[test]

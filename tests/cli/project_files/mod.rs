@@ -4,6 +4,7 @@ mod conda;
 mod foreign;
 mod locks;
 mod pyproject;
+mod requirements_txt;
 mod settings;
 
 use crate::support::*;

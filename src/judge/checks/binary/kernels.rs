@@ -160,7 +160,7 @@ fn too_old_to_generate_for(stack: &Stack, binary: &Binary, oldest: Capability) -
         .typical(TOO_OLD_FOR_TRITON);
     Some(match binary.needed_only_for {
         Some(feature) => finding
-            .detail(format!("Only {feature} needs it. Everything else works."))
+            .detail(format!("Only {feature} needs it."))
             .needed(JobNeed::No)
             .fix(Fix::advice(format!("Do not use {feature}, or use a newer GPU."))),
         None => finding.fix(Fix::advice("Use a newer GPU, or run your job without this package.")),

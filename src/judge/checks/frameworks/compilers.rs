@@ -165,7 +165,7 @@ fn c_compiler(stack: &Stack, framework: &Framework) -> Option<Finding> {
         }
     };
     if let Some(feature) = stack.only_feature_of(framework) {
-        return Some(finding.detail(format!("{feature} will fail. Everything else works.")));
+        return Some(finding.detail(format!("{feature} will fail. Only that needs the compiler.")));
     }
     Some(finding)
 }

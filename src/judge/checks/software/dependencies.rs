@@ -1,5 +1,7 @@
 //! What packages need of one another: absent ones, lost files, and releases that do not fit.
 
+use std::collections::BTreeSet;
+
 use super::subject::{Subject, for_all};
 use crate::judge::fixes::packages as fix;
 use crate::judge::stack::Stack;
@@ -75,7 +77,8 @@ fn complete(all: &[&Unmet]) -> Option<Fix> {
     }
     by_conda.sort();
     by_conda.dedup();
-    by_pip.dedup();
+    let mut named = BTreeSet::new();
+    by_pip.retain(|item| named.insert(item.to_string()));
     steps.extend((!by_conda.is_empty()).then_some(Step::CondaInstall(by_conda)));
     steps.extend((!by_pip.is_empty()).then(|| Step::Install(Install::of(by_pip))));
     (!steps.is_empty()).then(|| Fix::new("Install what is missing.", steps))

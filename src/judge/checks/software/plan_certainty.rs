@@ -9,7 +9,7 @@ use crate::install::{TORCH, wheel_of};
 use crate::judge::stack::Stack;
 use crate::matrix::libraries::Library;
 use crate::report::{Certainty, Finding, Severity, codes};
-use crate::requirements::{Effect, Spec, UnfollowedSetting};
+use crate::requirements::{Effect, Spec, UnfollowedSetting, leading_name};
 use crate::snapshot::FrameworkId;
 use crate::util::text;
 
@@ -197,10 +197,9 @@ fn deciding_packages(stack: &Stack, name: &str) -> Vec<(String, bool)> {
         return Vec::new();
     }
     let limit = |release: &ChosenRelease| {
-        let mut limits = parsed(&release.row.requires);
-        limits.retain(|spec| {
-            spec.name == name && !spec.range.is_empty() && spec.applies_to(stack.machine)
-        });
+        let of_it = release.row.requires.iter().filter(|text| leading_name(text) == name);
+        let mut limits = parsed(&Vec::from_iter(of_it.cloned()));
+        limits.retain(|spec| !spec.range.is_empty() && spec.applies_to(stack.machine));
         let is_exact = limits.iter().any(|spec| spec.pinned().is_some());
         (!limits.is_empty()).then(|| (release.name.clone(), is_exact))
     };

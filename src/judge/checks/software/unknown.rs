@@ -1,6 +1,7 @@
 //! What was asked for, and is neither installed nor in a table.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::plan_certainty;
 use crate::install::planned::Evidence;
@@ -43,8 +44,8 @@ pub fn unseen_specs<'a>(stack: &'a Stack) -> impl Iterator<Item = &'a Spec> {
         let has_torch =
             stack.frameworks.iter().any(|one| one.id == FrameworkId::Torch && one.named);
         // Whatever its release, a package with no binaries only brings PyTorch.
-        let adds_nothing = |rows: &BTreeMap<_, Row>| {
-            (has_torch || spec.is_locked) && !rows.values().any(Row::has_binaries)
+        let adds_nothing = |rows: &BTreeMap<_, Arc<Row>>| {
+            (has_torch || spec.is_locked) && !rows.values().any(|row| row.has_binaries())
         };
         let is_named = packages.names_other(&spec.name);
         match rows() {
@@ -207,18 +208,20 @@ fn nothing_known(stack: &Stack) -> Option<Finding> {
 /// A resolver finds all that gets installed, and we know the GPU packages among that.
 fn resolve_first(stack: &Stack) -> Fix {
     let (packages, shell) = (&stack.job.packages, stack.machine.host.shell);
+    let with_pip = || {
+        let text = "Install them, and check again. Or let pip list all that it would install.";
+        let words = shell.words(packages.others().map(Spec::as_requirement));
+        let list = "pip install --dry-run --ignore-installed --quiet --report -";
+        Fix::new(text, [Step::Run(format!("{list} {words} | cuda-preflight -r -"))])
+    };
     let input = match &packages.other_named[..] {
-        [] if packages.files.is_empty() => {
-            let text = "Install them, and check again. Or let pip list all that it would install.";
-            let words = shell.words(packages.others().map(Spec::as_requirement));
-            let list = "pip install --dry-run --ignore-installed --quiet --report -";
-            return Fix::new(text, [Step::Run(format!("{list} {words} | cuda-preflight -r -"))]);
-        }
+        [] if packages.files.is_empty() => return with_pip(),
         [] if packages.files.iter().all(|file| file != "-") => {
             format!("uv pip compile {}", shell.words(&packages.files))
         }
         [] => "uv pip compile requirements.txt".to_owned(),
-        [spec, ..] => format!("echo {} | uv pip compile -", shell.word(&spec.as_requirement())),
+        [spec] => format!("echo {} | uv pip compile -", shell.word(&spec.as_requirement())),
+        [_, ..] => return with_pip(),
     };
     let text = "Let uv list all that would be installed, and check that list.";
     Fix::new(text, [Step::Run(format!("{input} | cuda-preflight -r -"))])

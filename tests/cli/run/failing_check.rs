@@ -12,7 +12,7 @@ const ECHO: [&str; 3] = ["--", "/bin/echo", "started"];
 
 /// Any look at a path with `hung` in it waits for ever.
 fn with_hung_mount(mut machine: Machine) -> Machine {
-    Library::new(include_str!("../support/hung_mount.c")).build(&machine.place("mount.so"));
+    Library::new(include_str!("../../support/hung_mount.c")).build(&machine.place("mount.so"));
     machine.prepend("LD_PRELOAD", "mount.so").set("CUDA_PREFLIGHT_TIMEOUT", "1");
     machine
 }

@@ -5,13 +5,13 @@ use crate::support::*;
 /// Machines from public bug reports, with model-labelled answers.
 #[test]
 fn the_reported_stacks_get_their_answers() {
-    assert_answers(include_str!("../fixtures/stacks.jsonl"));
+    assert_answers(include_str!("../../fixtures/stacks.jsonl"));
 }
 
 /// The same for packages on top. `added` says what a case has that its report did not state.
 #[test]
 fn the_reported_packages_get_their_answers() {
-    assert_answers(include_str!("../fixtures/reports.jsonl"));
+    assert_answers(include_str!("../../fixtures/reports.jsonl"));
 }
 
 fn assert_answers(cases: &str) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::explain::elsewhere;
+use super::causes::elsewhere;
 
 const FULL: &str = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 112.00 MiB (GPU 0; \
     23.70 GiB total capacity; 22.60 GiB already allocated; 50.00 MiB free; 22.70 GiB reserved in total by PyTorch)";

@@ -1,6 +1,6 @@
 //! Out-of-memory errors: several in one log, the forms of engines, and what else the text shows.
 
-use crate::explain::elsewhere;
+use super::causes::elsewhere;
 
 fn torch(wanted: f64, live: f64, free: f64) -> String {
     format!(

@@ -46,8 +46,8 @@ fn nothing_private_is_in_any_form_and_the_verdict_stays() {
 #[test]
 fn a_saved_machine_keeps_its_findings_without_its_names() {
     let machine = Machine::bare();
-    let on_windows = include_str!("../fixtures/schema-1/windows-report.json");
-    for saved in include_str!("../fixtures/simulated.jsonl").lines().chain([on_windows]) {
+    let on_windows = include_str!("../../fixtures/schema-1/windows-report.json");
+    for saved in include_str!("../../fixtures/simulated.jsonl").lines().chain([on_windows]) {
         let check = |more: &[&str]| {
             machine.check(&[&["--from", &machine.write("a", saved)], more].concat())
         };

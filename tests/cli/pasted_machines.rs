@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::explain::explain;
+use crate::explain::causes::explain;
 use crate::support::*;
 
 fn from(text: &str) -> Run {

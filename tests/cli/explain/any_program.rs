@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use simulated_driver::Effect;
 
-use crate::explain::{codes, elsewhere, explain};
+use super::causes::{codes, elsewhere, explain};
 use crate::support::*;
 
 const NO_IMAGE: &str = "CUDA error: no kernel image is available for execution on the device";
@@ -142,7 +142,7 @@ fn the_fix_fits_the_program() {
 #[test]
 fn recommend_is_printed_only_with_a_package_that_it_knows() {
     let mut commands = std::collections::BTreeSet::new();
-    for line in include_str!("../fixtures/logs.jsonl").lines() {
+    for line in include_str!("../../fixtures/logs.jsonl").lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let found = elsewhere(case["log"].as_str().unwrap());
         let unconfirmed =

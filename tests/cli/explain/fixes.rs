@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::Value;
 
-use crate::explain::{codes, elsewhere, explain};
+use super::causes::{codes, elsewhere, explain};
 use crate::support::*;
 
 const NO_IMAGE: &str = "CUDA error: no kernel image is available for execution on the device";

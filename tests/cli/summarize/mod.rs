@@ -1,0 +1,4 @@
+//! `summarize`.
+
+mod expected_hosts;
+mod reports;
