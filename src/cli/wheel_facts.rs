@@ -1,4 +1,4 @@
-//! For `tools/tables/release-rows`: prints what a wheel's binaries need, as JSON. Its form may change.
+//! For `tools/refresh`: prints what a wheel's binaries need, as JSON. Its form may change.
 
 use std::ffi::OsString;
 use std::path::Path;

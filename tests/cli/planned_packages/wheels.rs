@@ -67,7 +67,7 @@ fn windows_module(targets: &str) -> (String, Vec<u8>) {
     ("_C.pyd".to_owned(), [file, kernels].concat())
 }
 
-/// What `tools/tables/release-rows` gets.
+/// What `tools/refresh` gets.
 fn facts(machine: &Machine, wheel: &str, platform: &str) -> Value {
     let run = machine.run(&["__wheel-facts", wheel, platform]);
     serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{run:?}"))

@@ -64,7 +64,7 @@ struct Contents {
     unreadable: Vec<Failure>,
 }
 
-/// What `tools/tables/release-rows` takes from a wheel's binaries.
+/// What `tools/refresh` takes from a wheel's binaries.
 #[derive(Serialize)]
 pub struct WheelFacts {
     row: Row,
