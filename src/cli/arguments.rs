@@ -32,6 +32,7 @@ Exit codes:
 /// Checks whether GPU work will run on this machine. If not, it shows why and how to fix it.
 #[derive(Debug, Parser)]
 #[command(version, after_help = AFTER_HELP, max_term_width = 100, args_override_self = true)]
+#[command(bin_name = env!("CARGO_PKG_NAME"))]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,

@@ -86,6 +86,8 @@ fn a_projects_pin_holds_and_its_working_build_stays() {
     {
         let words = Vec::from_iter(["recommend", "--json"].into_iter().chain(asked.split(' ')));
         let torch = machine.run(&words).json()["recommendations"][0].take();
-        assert_eq!(torch["requirements"], serde_json::json!(["torch==2.3.1"]), "{asked}: {torch}");
+        // PyPI's build is for CUDA 12.1 too.
+        let chosen = torch["requirements"][0].as_str().unwrap();
+        assert_eq!(chosen.trim_end_matches("+cu121"), "torch==2.3.1", "{asked}");
     }
 }

@@ -97,19 +97,18 @@ fn own_tool_environment() -> Option<PathBuf> {
 }
 
 /// uvx puts its own environment first on PATH, where a job's `python` would find nothing to import.
-/// This gives PATH as it was before.
+/// This gives PATH as it was before. It runs under no deadline, so it reads only our own folders.
 pub fn path_before_uvx() -> Option<OsString> {
+    let program = files::real(env::current_exe().ok()?);
+    let (programs, prefix) = (program.parent()?, program.ancestors().nth(2)?);
     let path = env::var_os("PATH")?;
     let mut folders = env::split_paths(&path);
-    let first = files::real(folders.next()?);
-    if files::real(env::current_exe().ok()?).parent() != Some(&first) {
+    let is_first = folders.next()?.ends_with(programs.strip_prefix(prefix.parent()?).ok()?);
+    if !is_first || !(is_for_a_tool(prefix) || is_cached(prefix)) {
         return None;
     }
-    let prefix = own_tool_environment()?;
     // With `uvx --with torch`, that Python is the one that is meant.
-    let is_uvx =
-        (is_for_a_tool(&prefix) || is_cached(&prefix)) && has_only_us(&Layout::of(&prefix)?);
-    is_uvx.then(|| env::join_paths(folders).ok())?
+    has_only_us(&Layout::of(prefix)?).then(|| env::join_paths(folders).ok())?
 }
 
 fn is_cached(prefix: &Path) -> bool {

@@ -94,11 +94,11 @@ fn a_record_is_stale_once_pip_has_replaced_its_package() {
 
 #[test]
 fn a_lost_library_is_found_in_an_environment_named_test() {
-    let mut machine = Machine::healthy();
-    machine.conda_record("md-1-cuda_0", &["fft"], &["lib/libmd.so"]);
-    machine.conda_record("fft-1-0", &[], &["lib/libfft.so"]);
-    Library::new(&kernels_for("sm_89")).build(&machine.place("env/lib/libmd.so"));
-    std::fs::rename(machine.path("env"), machine.path("test")).unwrap();
-    let prefix = machine.text("test");
-    machine.set("CONDA_PREFIX", prefix).check(&[]).says(&["libfft.so"]);
+    let machine = Machine::healthy();
+    machine.program(&kernels_for("sm_89"), &[]);
+    let record = serde_json::json!({"depends": [], "files": ["bin/server", "lib/libtl_cuda.so"]});
+    machine.write("app/conda-meta/server-1.0-cuda_0.json", record.to_string());
+    std::fs::rename(machine.path("app"), machine.path("test")).unwrap();
+    let run = machine.check(&["--program", &machine.text("test/bin/server")]);
+    run.expect(&["warn library-missing"]).says(&["libtl_cuda.so"]);
 }
