@@ -91,13 +91,18 @@ impl FrameworkTable {
     ) -> Vec<Published<'_>> {
         let mut all = Vec::new();
         for (first, release) in self.release.iter().rev() {
+            let versions = release.versions.0.iter().rev().filter(|version| wanted(version));
+            let mut versions = versions.peekable();
+            if versions.peek().is_none() {
+                continue;
+            }
             let start = BuildKey {
                 release: first.clone(),
                 variant: Variant::default(),
                 platforms: Vec::new(),
             };
             let builds = self.build.range(start..).take_while(|(key, _)| key.release == *first);
-            for version in release.versions.0.iter().rev().filter(|version| wanted(version)) {
+            for version in versions {
                 for (key, wheel) in builds.clone() {
                     all.push(Published { id, version, release, key, wheel });
                 }
@@ -116,7 +121,7 @@ impl Published<'_> {
 
     pub fn is_named(&self, name: &str) -> bool {
         self.wheel.names.iter().any(|known| known == name)
-            || (self.wheel.names.is_empty() && self.id.to_string() == name)
+            || (self.wheel.names.is_empty() && self.id.name() == name)
     }
 
     pub fn is_for(&self, platform: &str) -> bool {

@@ -22,6 +22,17 @@ impl FrameworkId {
     pub const ALL: [Self; 6] =
         [Self::Torch, Self::Triton, Self::Tensorflow, Self::Jax, Self::Cupy, Self::Onnxruntime];
 
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Torch => "torch",
+            Self::Triton => "triton",
+            Self::Tensorflow => "tensorflow",
+            Self::Jax => "jax",
+            Self::Cupy => "cupy",
+            Self::Onnxruntime => "onnxruntime",
+        }
+    }
+
     /// Triton and ONNX Runtime mostly serve a job that runs on another framework.
     pub fn stands_alone(self) -> bool {
         !matches!(self, Self::Triton | Self::Onnxruntime)
@@ -52,7 +63,7 @@ impl FrameworkId {
 /// Its import name, which is also its check's id.
 impl fmt::Display for FrameworkId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        f.write_str(self.name())
     }
 }
 
