@@ -1,5 +1,7 @@
 //! A planned package in the form of an installed one, so that it meets the same checks.
 
+use std::collections::BTreeMap;
+
 use super::choose::Planner;
 use super::planned::ChosenRelease;
 use super::system;
@@ -158,14 +160,16 @@ fn in_wheel(kind: Library, name: &str, build: &Build, planner: Planner) -> Optio
     Some(LibraryFile { path: wheels.path_of(kind, name), origin: Origin::Wheel, version: None })
 }
 
-/// `-DGGML_CUDA=on` or `-DLLAMA_CUBLAS:BOOL=1`. As in CMake, the last one counts.
+/// `-DGGML_CUDA=on` or `-DLLAMA_CUBLAS:BOOL=1`. As in CMake, an option's last value counts.
 fn turns_cuda_on(cmake_args: &str) -> bool {
-    let value_for_cuda = |word: &str| {
-        let (name, value) = word.split_once('=')?;
-        let name = name.trim_end_matches(":BOOL");
-        (name.ends_with("CUDA") || name.ends_with("CUBLAS"))
-            .then(|| value.trim_matches(['"', '\'']).to_ascii_lowercase())
-    };
-    let value = cmake_args.rsplit([' ', '\t', '\n', ';']).find_map(value_for_cuda);
-    value.is_some_and(|value| !["", "0", "off", "no", "n", "false"].contains(&value.as_str()))
+    let mut switches = BTreeMap::new();
+    for word in cmake_args.split([' ', '\t', '\n', ';']) {
+        let Some((name, value)) = word.trim_matches(['"', '\'']).split_once('=') else { continue };
+        let name = name.trim_start_matches("-D").trim_end_matches(":BOOL");
+        // A longer name, such as GGML_CUDA_FORCE_CUBLAS, only tunes the build.
+        if matches!(name.split_once('_'), Some((_, "CUDA" | "CUBLAS"))) {
+            switches.insert(name, value.trim_matches(['"', '\'']).to_ascii_lowercase());
+        }
+    }
+    switches.values().any(|value| !["", "0", "off", "no", "n", "false"].contains(&value.as_str()))
 }

@@ -104,7 +104,9 @@ pub fn path_before_uvx() -> Option<OsString> {
     let path = env::var_os("PATH")?;
     let mut folders = env::split_paths(&path);
     let is_first = folders.next()?.ends_with(programs.strip_prefix(prefix.parent()?).ok()?);
-    if !is_first || !(is_for_a_tool(prefix) || is_cached(prefix)) {
+    let name = prefix.file_name()?;
+    let is_activated = files::variable_path("VIRTUAL_ENV").is_some_and(|own| own.ends_with(name));
+    if !is_first || is_activated || !(is_for_a_tool(prefix) || is_cached(prefix)) {
         return None;
     }
     // With `uvx --with torch`, that Python is the one that is meant.

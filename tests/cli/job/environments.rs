@@ -200,8 +200,16 @@ fn the_environment_that_only_runs_this_program_does_not_count() {
 
 #[test]
 fn under_uvx_run_checks_and_starts_the_python_that_was_first_before() {
-    for (beside_us, started) in [("cuda_preflight", "env"), ("rich", "cache/archive-v0/x")] {
+    let tools = "cache/archive-v0/x";
+    for (beside_us, activated, started) in [
+        ("cuda_preflight", None, "env"),
+        ("rich", None, tools),
+        ("cuda_preflight", Some(tools), tools),
+    ] {
         let mut machine = new_gpu();
+        if let Some(prefix) = activated {
+            machine.set("VIRTUAL_ENV", &machine.text(prefix));
+        }
         machine.distribution(beside_us, "0.1.0", "");
         machine.venv("cache/archive-v0/x");
         machine.write("cache/CACHEDIR.TAG", "");

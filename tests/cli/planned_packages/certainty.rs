@@ -27,6 +27,9 @@ fn cmake_args_must_turn_cuda_on_and_not_only_name_it() {
         ("-DA=off -DLLAMA_CUBLAS:BOOL=1", false),
         ("-DGGML_CUDA=OFF -DGGML_BLAS=on", true),
         ("-DGGML_CUDA=on -DGGML_CUDA=0", true),
+        ("-D GGML_CUDA=on -DLLAMA_CUBLAS=off", false),
+        ("-DGGML_CUDA=on -DGGML_CUDA_FORCE_CUBLAS=OFF", false),
+        ("-DGGML_CUDA=off -DGGML_CUDA_FORCE_CUBLAS=on", true),
     ] {
         let mut machine = Machine::healthy();
         let run = machine.set("CMAKE_ARGS", value).check(&["--for", "llama-cpp-python"]);
