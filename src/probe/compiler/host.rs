@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::{installed, trial};
-use crate::probe::process::{self, Priority};
+use crate::probe::process;
 use crate::probe::{files, session::Session};
 use crate::snapshot::{CompilerFamily, CompilerRelease, Fact, HostCompiler, Nvcc, NvccFlags};
 use crate::util::units::Version;
@@ -86,7 +86,7 @@ fn identify(session: &Session, program: &Path) -> Fact<CompilerRelease> {
         command.args(["-E", "-dM", "-x", "c++", "/dev/null"]).env("LC_ALL", "C");
     }
     let mut macros = String::new();
-    let ended = process::run_streaming(&mut command, "", Priority::Low, session.deadline, |line| {
+    let ended = process::run_streaming(&mut command, "", session.deadline, |line| {
         let is_macro = line.starts_with("#define");
         if is_macro {
             macros.extend([line, "\n"]);

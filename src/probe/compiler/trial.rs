@@ -5,7 +5,7 @@ use std::fs;
 use std::process::Command;
 
 use super::host;
-use crate::probe::process::{self, Priority, Scratch};
+use crate::probe::process::{self, Scratch};
 use crate::probe::session::{Session, Task};
 use crate::snapshot::{Cause, Compilation, Failure, Nvcc, Outcome};
 use crate::util::units::Capability;
@@ -51,7 +51,7 @@ fn compile(session: &Session, mut nvcc: Command, stage: &str) -> Result<(), Fail
 
     // Only the end of a long output is kept, and it is the first error that matters.
     let mut first_error = None;
-    let ended = process::run_streaming(&mut nvcc, "", Priority::Normal, session.deadline, |line| {
+    let ended = process::run_streaming(&mut nvcc, "", session.deadline, |line| {
         if first_error.is_none() && is_error(line) {
             first_error = Some(line.to_owned());
         }

@@ -18,7 +18,7 @@ mod runner;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::loader::Loader;
 use super::ptxas::Architectures;
@@ -30,9 +30,6 @@ use crate::snapshot::{Allocation, Card, Driver, DriverLibrary, Fact, Gpu, Outcom
 use crate::util::units::Version;
 use runner::WorkerResult;
 pub use runner::own_program;
-
-/// The JIT test takes the longest, so until it is under way the other probes leave it the cores.
-const HEAD_START: Duration = Duration::from_millis(10);
 
 /// The driver's probes, while they run.
 pub struct Probes {
@@ -57,14 +54,11 @@ pub fn start(
     architectures: Architectures,
 ) -> Probes {
     let loader = &with_distributions_folder(loader);
-    let (nvml_finished, jit_started) = (Slot::default(), Slot::default());
+    let nvml_finished = Slot::default();
     let cuda = session.spawn("cuda", {
-        let (loader, nvml_finished, jit_started) =
-            (Arc::clone(loader), nvml_finished.clone(), jit_started.clone());
+        let (loader, nvml_finished) = (Arc::clone(loader), nvml_finished.clone());
         move |session| {
-            let result =
-                probe_cuda(session, &loader, jit, architectures, &nvml_finished, &jit_started);
-            jit_started.set(());
+            let result = probe_cuda(session, &loader, jit, architectures, &nvml_finished);
             let unmasked = count_without_mask(session, &loader, &result);
             (result, unmasked)
         }
@@ -84,7 +78,6 @@ pub fn start(
     if !nvml.has_started() {
         nvml_finished.set(Vec::new());
     }
-    jit_started.wait_until(Instant::now() + HEAD_START);
     #[cfg(unix)]
     let link_name = session.spawn("libcuda.so", {
         let loader = Arc::clone(loader);
@@ -138,7 +131,6 @@ fn probe_cuda(
     jit: Option<Allocation>,
     architectures: Architectures,
     nvml_finished: &Slot<Vec<Gpu>>,
-    jit_started: &Slot<()>,
 ) -> WorkerResult {
     session.note_searched(LIBCUDA, loader.places());
     let task = if jit.is_some() { WorkerCommand::Jit } else { WorkerCommand::List };
@@ -157,7 +149,6 @@ fn probe_cuda(
         // Our contexts must not count as memory in use, but a stuck NVML must not starve the JIT.
         let left = session.deadline.saturating_duration_since(Instant::now());
         let of_nvml = nvml_finished.wait_until(Instant::now() + left / 2).unwrap_or_default();
-        jit_started.set(());
         let chosen = jit.map(|allocation| contexts::choose(allocation, &mut result.gpus, &of_nvml));
         result.release_worker(&chosen.unwrap_or_default());
     })

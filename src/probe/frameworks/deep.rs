@@ -55,18 +55,12 @@ fn run(session: &Session, runner: &Runner, arguments: &[&str]) -> Outcome {
             ("ORT_DISABLE_TELEMETRY", "1"),
         ]);
     let mut stage = "Python".to_owned();
-    let mut ended = process::run_streaming(
-        &mut command,
-        "",
-        process::Priority::Normal,
-        session.deadline,
-        |line| {
-            let Some(step) = line.strip_prefix("@stage ") else { return false };
-            stage = step.to_owned();
-            session.enter(&format!("--deep: {step}"));
-            true
-        },
-    );
+    let mut ended = process::run_streaming(&mut command, "", session.deadline, |line| {
+        let Some(step) = line.strip_prefix("@stage ") else { return false };
+        stage = step.to_owned();
+        session.enter(&format!("--deep: {step}"));
+        true
+    });
     if ended.cause == Some(Cause::Exit(ON_CPU)) {
         ended.cause = Some(Cause::OnCpu);
     }

@@ -49,14 +49,6 @@ impl Ended {
     }
 }
 
-/// How much CPU time a child gets.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Priority {
-    /// A short job, which should not take a core from the JIT test.
-    Low,
-    Normal,
-}
-
 /// Spares NVIDIA's compilers thousands of page faults, a seventh of their time.
 pub fn use_huge_pages(command: &mut Command) {
     if std::env::var_os("GLIBC_TUNABLES").is_none() {
@@ -66,14 +58,13 @@ pub fn use_huge_pages(command: &mut Command) {
 
 /// Runs a command to its end, with no input.
 pub fn run(command: &mut Command, deadline: Instant) -> Ended {
-    run_streaming(command, "", Priority::Low, deadline, |_| false)
+    run_streaming(command, "", deadline, |_| false)
 }
 
 /// The same with a little input, offering each line to `claim` as it comes.
 pub fn run_streaming(
     command: &mut Command,
     input: &str,
-    priority: Priority,
     deadline: Instant,
     claim: impl FnMut(&str) -> bool,
 ) -> Ended {
@@ -86,9 +77,6 @@ pub fn run_streaming(
         Ok(running) => running,
         Err(not_started) => return not_started,
     };
-    if priority == Priority::Low {
-        group::lower_priority(&running.child);
-    }
     if let Some(mut pipe) = running.take_stdin() {
         let _ = pipe.write_all(input.as_bytes());
     }

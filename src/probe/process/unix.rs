@@ -10,9 +10,8 @@ use std::sync::{Mutex, Once};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use rustix::process::{
-    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getpriority_process, getrlimit,
-    kill_process, kill_process_group, set_parent_process_death_signal, setpriority_process,
-    setrlimit, wait,
+    Pid, Resource, Rlimit, Signal, WaitOptions, getpid, getrlimit, kill_process,
+    kill_process_group, set_parent_process_death_signal, setrlimit, wait,
 };
 
 use super::scratch;
@@ -66,13 +65,6 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     let child = command.process_group(0).spawn()?;
     running.push(Pid::from_child(&child));
     Ok(child)
-}
-
-/// By little enough that on a busy machine it still gets a fifth of its share.
-pub fn lower_priority(child: &Child) {
-    const STEPS: i32 = 7;
-    let _ = getpriority_process(None)
-        .and_then(|own| setpriority_process(Some(Pid::from_child(child)), own + STEPS));
 }
 
 pub fn kill(child: &mut Child) {

@@ -42,8 +42,6 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     Ok(child)
 }
 
-pub fn lower_priority(_child: &Child) {}
-
 pub fn kill(child: &mut Child) {
     let _ = child.kill();
     lock(&JOBS).remove(&child.id());

@@ -131,13 +131,7 @@ fn run_script(session: &Session, program: &Path) -> Result<Layout, Failure> {
     command.args(["-S", "-B", "-"]).env_remove("PYTHONPATH").env_remove("PYTHONINSPECT");
     // Not with -c: a shim that is a batch file cannot take an argument of several lines.
     let script = include_str!("describe.py");
-    let ended = process::run_streaming(
-        &mut command,
-        script,
-        process::Priority::Low,
-        session.deadline,
-        read_line,
-    );
+    let ended = process::run_streaming(&mut command, script, session.deadline, read_line);
     let stage = files::text(program);
     let output = ended.into_result(&stage)?;
     if python.version.is_none() {
