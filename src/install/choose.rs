@@ -16,6 +16,11 @@ pub struct Planner<'a> {
     pub matrix: &'a Matrix,
 }
 
+/// The builds of each version, the newest first. It is lazy, as a plan mostly needs only the first.
+trait ByVersion<'a>: Iterator<Item = Vec<Published<'a>>> + Clone {}
+
+impl<'a, T: Iterator<Item = Vec<Published<'a>>> + Clone> ByVersion<'a> for T {}
+
 impl<'a> Planner<'a> {
     /// The framework, and the companion that it installs.
     pub fn plan(self, id: FrameworkId, spec: &Spec) -> (Framework, Option<Framework>) {
@@ -28,16 +33,15 @@ impl<'a> Planner<'a> {
 
     fn plan_by_table(self, id: FrameworkId, spec: &Spec) -> (Framework, Option<Framework>) {
         let (name, anywhere) = self.published(id, spec);
-        let builds = self.for_this_platform(&anywhere);
-        if let Some(build) = self.picks(&builds, spec).first() {
-            return (self.listed(*build, name, spec), self.companion(*build));
+        if let Some(build) = self.picks(self.for_this_platform(anywhere.clone()), spec).next() {
+            return (self.listed(build, name, spec), self.companion(build));
         }
         let mut framework = self.unlisted(id, spec);
         let is_from_anywhere = !spec.wheels.is_empty() || spec.other_index.is_some();
         if spec.pinned().is_some_and(|pinned| !spec.allows(&pinned)) {
             framework = Framework::new(id, spec.name.clone(), spec.range_text());
             framework.listing = Listing::Contradictory;
-        } else if !is_from_anywhere && !self.picks(&anywhere, spec).is_empty() {
+        } else if !is_from_anywhere && self.picks(anywhere, spec).next().is_some() {
             framework.listing = Listing::NotForPlatform;
             framework.build = Fact::Skipped;
         }
@@ -45,36 +49,33 @@ impl<'a> Planner<'a> {
     }
 
     /// The name that a spec stands for, and its builds on every platform.
-    fn published(self, id: FrameworkId, spec: &Spec) -> (String, Vec<Published<'a>>) {
-        let pinned = spec.pinned();
-        let mut builds = self.matrix.framework(id).published(id, |version| {
-            pinned.as_ref().is_none_or(|pinned| pinned == version) && spec.allows(version)
-        });
-        let name = published_name(id, &spec.name, &builds);
-        builds.retain(|build| !spec.from_source && build.is_named(&name));
-        (name, builds)
+    fn published(self, id: FrameworkId, spec: &Spec) -> (String, impl ByVersion<'a>) {
+        let (table, pinned) = (self.matrix.framework(id), spec.pinned());
+        let mut versions = table.versions();
+        versions.retain(|own| pinned.as_ref().is_none_or(|pin| pin == *own));
+        let allowed = versions.into_iter().filter(|version| spec.allows(version));
+        let builds = allowed.map(move |version| table.published(id, |own| own == version));
+        let name = published_name(id, &spec.name, builds.clone());
+        (name.clone(), only(builds, move |build| !spec.from_source && build.is_named(&name)))
     }
 
-    fn for_this_platform(self, builds: &[Published<'a>]) -> Vec<Published<'a>> {
+    fn for_this_platform(self, builds: impl ByVersion<'a>) -> impl ByVersion<'a> {
         let platform = self.machine.host.platform();
-        builds.iter().filter(|build| build.is_for(&platform)).copied().collect()
+        only(builds, move |build| build.is_for(&platform))
     }
 
     /// The releases that a spec can give here, the newest first.
     pub fn installable(self, id: FrameworkId, spec: &Spec) -> Vec<Version> {
-        let builds = self.for_this_platform(&self.published(id, spec).1);
-        self.picks(&builds, spec).into_iter().map(|build| build.version.clone()).collect()
+        let builds = self.for_this_platform(self.published(id, spec).1);
+        self.picks(builds, spec).map(|build| build.version.clone()).collect()
     }
 
     /// One build of each version, the newest first: those for this Python or, if none is, for any.
-    fn picks(self, builds: &[Published<'a>], spec: &Spec) -> Vec<Published<'a>> {
-        let versions = builds.chunk_by(|a, b| a.version == b.version);
-        let mut picks: Vec<_> = versions.filter_map(|builds| self.pick(builds, spec)).collect();
-        let suits = |build: &Published| build.suits_python(self.machine.python_version());
-        if picks.iter().any(suits) {
-            picks.retain(suits);
-        }
-        picks
+    fn picks(self, builds: impl ByVersion<'a>, spec: &Spec) -> impl Iterator<Item = Published<'a>> {
+        let picks = builds.filter_map(move |builds| self.pick(&builds, spec));
+        let suits = move |build: &Published| build.suits_python(self.machine.python_version());
+        let any_suits = picks.clone().any(|build| suits(&build));
+        picks.filter(move |build| !any_suits || suits(build))
     }
 
     fn listed(self, build: Published, name: String, spec: &Spec) -> Framework {
@@ -198,13 +199,20 @@ impl<'a> Planner<'a> {
     }
 }
 
+fn only<'a>(
+    builds: impl ByVersion<'a>,
+    wanted: impl Fn(&Published) -> bool + Clone,
+) -> impl ByVersion<'a> {
+    builds.map(move |builds| builds.into_iter().filter(&wanted).collect())
+}
+
 /// Nightlies and repackagings count as the distribution that they lead to.
-fn published_name(id: FrameworkId, name: &str, builds: &[Published]) -> String {
+fn published_name<'a>(id: FrameworkId, name: &str, builds: impl ByVersion<'a>) -> String {
     match profile(id).packaging {
         Packaging::NameOrExtra | Packaging::Plugin => {
             name.replace("tf-nightly", "tensorflow").replace("ort-nightly", "onnxruntime")
         }
-        _ if builds.iter().any(|build| build.is_named(name)) => name.to_owned(),
+        _ if builds.flatten().any(|build| build.is_named(name)) => name.to_owned(),
         Packaging::LocalTag | Packaging::OneBuild => id.to_string(),
     }
 }

@@ -83,6 +83,15 @@ pub struct Published<'a> {
 }
 
 impl FrameworkTable {
+    /// The newest first.
+    pub fn versions(&self) -> Vec<&Version> {
+        let mut all = Vec::from_iter(self.release.values().flat_map(|row| &row.versions.0));
+        all.sort();
+        all.dedup();
+        all.reverse();
+        all
+    }
+
     /// Every build of the wanted versions, on every platform, the newest version first.
     pub fn published(
         &self,
