@@ -208,7 +208,7 @@ fn under_uvx_run_checks_and_starts_the_python_that_was_first_before() {
     ] {
         let mut machine = new_gpu();
         if let Some(prefix) = activated {
-            machine.set("VIRTUAL_ENV", &machine.text(prefix));
+            machine.set("VIRTUAL_ENV", machine.text(prefix));
         }
         machine.distribution(beside_us, "0.1.0", "");
         machine.venv("cache/archive-v0/x");
