@@ -165,7 +165,7 @@ fn turns_cuda_on(cmake_args: &str) -> bool {
     let mut switches = BTreeMap::new();
     for word in cmake_args.split([' ', '\t', '\n', ';']) {
         let Some((name, value)) = word.trim_matches(['"', '\'']).split_once('=') else { continue };
-        let name = name.trim_start_matches("-D").trim_end_matches(":BOOL");
+        let name = name.split_once(':').map_or(name, |(name, _type)| name).trim_start_matches("-D");
         // A longer name, such as GGML_CUDA_FORCE_CUBLAS, only tunes the build.
         if matches!(name.split_once('_'), Some((_, "CUDA" | "CUBLAS"))) {
             switches.insert(name, value.trim_matches(['"', '\'']).to_ascii_lowercase());

@@ -25,6 +25,7 @@ fn cmake_args_must_turn_cuda_on_and_not_only_name_it() {
     for (value, is_for_cpu) in [
         ("-DGGML_CUDA=on", false),
         ("-DA=off -DLLAMA_CUBLAS:BOOL=1", false),
+        ("-DGGML_CUDA:STRING=on", false),
         ("-DGGML_CUDA=OFF -DGGML_BLAS=on", true),
         ("-DGGML_CUDA=on -DGGML_CUDA=0", true),
         ("-D GGML_CUDA=on -DLLAMA_CUBLAS=off", false),
